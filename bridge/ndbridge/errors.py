@@ -1,0 +1,17 @@
+"""The exceptions that have no counterpart among Python's own."""
+
+
+class ClosedError(RuntimeError):
+    """An array, manager or model was used after it was closed."""
+
+
+class GradientError(RuntimeError):
+    """A gradient is missing, or could not be computed correctly."""
+
+
+class MalformedModelError(ValueError):
+    """A model's files are empty, truncated or not what their names say."""
+
+
+class ModelError(RuntimeError):
+    """A model or a registered op failed while it ran, or its worker process died."""
