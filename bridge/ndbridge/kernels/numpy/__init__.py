@@ -1,0 +1,27 @@
+"""The default backend, which has a kernel for every primitive. Importing it registers them."""
+
+from ndbridge.kernels.numpy import (
+    collectives,
+    creation,
+    elementwise,
+    indexing,
+    layers,
+    linalg,
+    multibox,
+    reductions,
+    shapes,
+    special,
+)
+
+__all__ = [
+    "collectives",
+    "creation",
+    "elementwise",
+    "indexing",
+    "layers",
+    "linalg",
+    "multibox",
+    "reductions",
+    "shapes",
+    "special",
+]

@@ -1,0 +1,154 @@
+"""Kernels that choose elements by position."""
+
+from typing import Any
+
+import numpy as np
+
+from ndbridge.memory.dtypes import ALL, BOOL, NUMBERS, Array, DTypeLike, as_dtype, cast
+from ndbridge.memory.layout import checked_shape
+from ndbridge.ops.axes import axis_of
+from ndbridge.ops.dispatch import as_indices
+from ndbridge.ops.registry import kernel
+from ndbridge.ops.values import dense
+
+_BASIC = (int, slice, type(None), type(...))
+
+
+def is_basic(index: tuple[Any, ...]) -> bool:
+    """Tells whether `index` selects a view: it has no array and no negative step."""
+    return all(
+        type(item) in _BASIC and not (type(item) is slice and (item.step or 1) < 0)
+        for item in index
+    )
+
+
+def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:
+    """Applies integers and slices first, as PyTorch does: returns that view and what is left."""
+    basic: list[Any] = []
+    rest: list[Any] = []
+    for item in index:
+        if isinstance(item, (*_BASIC, np.integer)) and not isinstance(item, bool):
+            basic.append(item)
+            if not isinstance(item, int | np.integer):
+                rest.append(... if item is ... else slice(None))
+        else:
+            array = np.asarray(dense(item))
+            is_mask = array.dtype == BOOL
+            basic += [slice(None)] * (array.ndim if is_mask else 1)
+            rest.append(array if is_mask else as_indices(array))
+    if ... not in basic:
+        basic.append(...)  # Keeps a single element a 0-d view.
+    has_arrays = any(isinstance(item, np.ndarray) for item in rest)
+    return x[tuple(basic)], tuple(rest) if has_arrays else (...,)
+
+
+@kernel("numpy", ALL)
+def _index(x: Array, index: tuple[Any, ...]) -> Array:
+    view, rest = _narrow(x, index)
+    result = np.asarray(view[rest], x.dtype)
+    reverses = any(type(item) is slice and (item.step or 1) < 0 for item in index)
+    return result.copy() if reverses else result
+
+
+@kernel("numpy", ALL)
+def _assign(x: Array, index: tuple[Any, ...], value: Array) -> None:
+    view, rest = _narrow(x, index)
+    if value.size == 1:
+        value = value.reshape(())
+    view[rest] = value
+
+
+@kernel("numpy", ALL)
+def take(x: Array, index: Array) -> Array:
+    return np.asarray(x.take(index), x.dtype)
+
+
+@kernel("numpy", ALL)
+def put(x: Array, index: Array, value: Array) -> Array:
+    if value.size not in (1, index.size):
+        raise ValueError(f"{index.size} positions need as many values, not {value.size}")
+    result = x.copy()
+    result.reshape(-1)[index.reshape(-1)] = value.reshape(-1)
+    return result
+
+
+def _check_range(index: Array, size: int) -> None:
+    if index.size and not 0 <= index.min() <= index.max() < size:
+        worst = index.min() if index.min() < 0 else index.max()
+        raise IndexError(f"index {worst} is out of range for an axis of size {size}")
+
+
+def _coordinates(x: Array, index: Array, axis: int) -> tuple[Array, ...]:
+    """Returns an index into `x` that is `index` along `axis` and counts along the other axes."""
+    if max(x.ndim, 1) != max(index.ndim, 1):
+        raise ValueError(f"an index of shape {index.shape} does not fit shape {x.shape}")
+    axis = axis_of(axis, x.ndim)
+    _check_range(index, x.shape[axis] if x.ndim else 1)
+    grid = np.indices(index.shape or (1,), sparse=True)
+    return (*grid[:axis], index, *grid[axis + 1 :])
+
+
+@kernel("numpy", ALL)
+def gather(x: Array, index: Array, axis: int) -> Array:
+    return np.asarray(np.atleast_1d(x)[_coordinates(x, index, axis)], x.dtype)
+
+
+@kernel("numpy", ALL)
+def scatter(x: Array, index: Array, value: Array, axis: int) -> Array:
+    result = x.copy()
+    if index.size:
+        part = value[tuple(slice(size) for size in index.shape)] if value.ndim else value
+        np.atleast_1d(result)[_coordinates(x, index, axis)] = part
+    return result
+
+
+def _with_all_axes(x: Array, index: Array, axis: int) -> Array:
+    if index.ndim == x.ndim:
+        return index
+    axis = axis_of(axis, x.ndim)
+    if index.shape == x.shape[:axis] + x.shape[axis + 1 :]:
+        return np.expand_dims(index, axis)
+    if index.shape != x.shape[: index.ndim]:
+        raise ValueError(f"an index of shape {index.shape} cannot pick from shape {x.shape}")
+    return index.reshape(index.shape + (1,) * (x.ndim - index.ndim))
+
+
+@kernel("numpy", ALL)
+def pick(x: Array, index: Array, axis: int) -> Array:
+    return gather(x, _with_all_axes(x, index, axis), axis)
+
+
+@kernel("numpy", ALL)
+def _assign_picked(x: Array, index: Array, axis: int, value: Array) -> None:
+    full = _with_all_axes(x, index, axis)
+    x[_coordinates(x, full, axis)] = value.reshape(full.shape) if value.size == full.size else value
+
+
+@kernel("numpy", ALL)
+def gather_nd(x: Array, index: Array) -> Array:
+    if not index.ndim or not 0 < len(index) <= x.ndim:
+        raise ValueError(f"an index of shape {index.shape} does not address shape {x.shape}")
+    return np.asarray(x[tuple(index[:, None])][0], x.dtype)
+
+
+@kernel("numpy", ALL)
+def _take_along(x: Array, index: Array, axis: int) -> Array:
+    _check_range(index, x.shape[axis])
+    return np.asarray(x.take(index, axis), x.dtype)
+
+
+@kernel("numpy", NUMBERS)
+def nonzero(x: Array) -> Array:
+    return np.argwhere(np.atleast_1d(x))
+
+
+@kernel("numpy", NUMBERS)
+def one_hot(x: Array, depth: int, on_value: float, off_value: float, dtype: DTypeLike) -> Array:
+    classes, element = as_indices(x), as_dtype(dtype)
+    if depth == -1 and classes.size:
+        depth = int(classes.max()) + 1
+    _check_range(classes, depth)
+    on, off = (cast(np.asarray(value), element) for value in (on_value, off_value))
+    result = np.full(checked_shape((*x.shape, depth), element), off, element)
+    np.put_along_axis(result, classes[..., None], on, -1)
+    return result

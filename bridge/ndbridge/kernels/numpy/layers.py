@@ -1,0 +1,110 @@
+"""Kernels for activations, norms, convolution and pooling."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ndbridge.memory.dtypes import FLOATS, REALS, Array
+from ndbridge.memory.layout import Shape
+from ndbridge.ops.axes import axis_of
+from ndbridge.ops.registry import kernel
+
+
+@kernel("numpy", REALS)
+def relu(x: Array) -> Any:
+    return np.maximum(x, x.dtype.type(0))
+
+
+@kernel("numpy", FLOATS)
+def sigmoid(x: Array) -> Array:
+    result = np.asarray(np.negative(x))
+    np.exp(result, out=result)
+    result += 1
+    return np.divide(1, result, out=result)
+
+
+@kernel("numpy", FLOATS)
+def soft_plus(x: Array) -> Any:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def _below_peak(x: Array, axis: int) -> tuple[Array, int | None]:
+    along = axis_of(axis, x.ndim) if x.ndim else None
+    return np.asarray(x - x.max(along, keepdims=True, initial=-np.inf)), along
+
+
+@kernel("numpy", FLOATS)
+def softmax(x: Array, axis: int) -> Array:
+    result, along = _below_peak(x, axis)
+    np.exp(result, out=result)
+    result /= result.sum(along, keepdims=True)
+    return result
+
+
+@kernel("numpy", FLOATS)
+def log_softmax(x: Array, axis: int) -> Array:
+    result, along = _below_peak(x, axis)
+    result -= np.log(np.exp(result).sum(along, keepdims=True))
+    return result
+
+
+@kernel("numpy", FLOATS)
+def _standardize(x: Array, eps: float) -> Array:
+    width = x.dtype.type(x.shape[1])
+    centred: Array = x - x.sum(1, keepdims=True) / width
+    centred /= np.sqrt(np.vecdot(centred, centred)[:, None] / width + eps)
+    return centred
+
+
+def _taps(x: Array, window: Shape, stride: Shape, dilation: Shape) -> list[Array]:
+    """Returns, for each position in the window, the view of what it meets as the window slides."""
+    reach = [(size - 1) * gap for size, gap in zip(window, dilation, strict=True)]
+    axes = [
+        [slice(at, size - span + at, step) for at in range(0, span + 1, gap)]
+        for size, span, step, gap in zip(x.shape[2:], reach, stride, dilation, strict=True)
+    ]
+    return [x[(..., *slices)] for slices in itertools.product(*axes)]
+
+
+@kernel("numpy", FLOATS)
+def _convolve(
+    x: Array, weight: Array, stride: Shape, padding: Shape, dilation: Shape, groups: int
+) -> Array:
+    if any(padding):
+        x = np.pad(x, [(0, 0), (0, 0), *((count, count) for count in padding)])
+    taps = _taps(x, weight.shape[2:], stride, dilation)
+    sizes = taps[0].shape[2:]
+    rows = weight.reshape(groups, len(weight) // groups, -1)
+    result = np.empty((len(x), *rows.shape[:2], math.prod(sizes)), x.dtype)
+    # The unrolled windows of a few samples at a time stay in the cache.
+    step = max(1, (1 << 18) // (len(taps) * x.shape[1] * math.prod(sizes)))
+    for start in range(0, len(x), step):
+        columns = np.stack([tap[start : start + step] for tap in taps], 2)
+        columns = columns.reshape(len(columns), groups, rows.shape[2], -1)
+        np.matmul(rows, columns, out=result[start : start + step])
+    return result.reshape(len(x), len(weight), *sizes)
+
+
+def _fold(combine: np.ufunc, x: Array, window: Shape, stride: Shape) -> Array:
+    """Combines the elements of each window, along one axis after another."""
+    for axis, (size, step) in enumerate(zip(window, stride, strict=True), 2):
+        views = np.lib.stride_tricks.sliding_window_view(x, size, axis)
+        views = views[(slice(None),) * axis + (slice(None, None, step),)]
+        x = combine(views[..., 0], views[..., 1]) if size > 1 else views[..., 0].copy()
+        for at in range(2, size):
+            combine(x, views[..., at], out=x)
+    return x
+
+
+@kernel("numpy", FLOATS)
+def _window_max(x: Array, window: Shape, stride: Shape) -> Array:
+    return _fold(np.maximum, x, window, stride)
+
+
+@kernel("numpy", FLOATS)
+def _window_mean(x: Array, window: Shape, stride: Shape) -> Array:
+    sums = _fold(np.add, x, window, stride)
+    sums /= math.prod(window)
+    return sums

@@ -1,0 +1,51 @@
+"""Kernels for linear algebra, complex numbers and Fourier transforms."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ndbridge.memory.dtypes import BOOL, COMPLEX64, FLOAT32, FLOATS, INEXACT, NUMBERS, Array
+from ndbridge.ops.registry import kernel, register
+
+
+@kernel("numpy", NUMBERS - {BOOL})
+def mat_mul(x: Array, y: Array) -> Any:
+    try:
+        return np.matmul(x, y)
+    except ValueError:
+        raise ValueError(f"cannot multiply matrices of shapes {x.shape} and {y.shape}") from None
+
+
+@kernel("numpy", INEXACT)
+def inverse(x: Array) -> Array:
+    return np.linalg.inv(x)
+
+
+@kernel("numpy", FLOATS)
+def complex_(x: Array) -> Array:
+    if x.shape[-1:] != (2,):
+        raise ValueError(f"the last axis of shape {x.shape} is not a real and an imaginary part")
+    if x.dtype != FLOAT32 or x.strides[-1] != x.itemsize:
+        x = np.ascontiguousarray(x, FLOAT32)
+    return x.view(COMPLEX64)[..., 0]
+
+
+@kernel("numpy", {COMPLEX64})
+def real(x: Array) -> Array:
+    return x[..., None].view(FLOAT32)
+
+
+@kernel("numpy", NUMBERS)
+def conj(x: Array) -> Any:
+    return np.conj(x) if x.dtype == COMPLEX64 else x.copy()
+
+
+def _transform(function: Callable[..., Array], x: Array, length: int, axis: int) -> Array:
+    result = function(x, None if length == -1 else length, axis)
+    return result.astype(COMPLEX64, copy=False) if result.dtype.kind == "c" else result
+
+
+for _name, _dtypes in {"fft": INEXACT, "ifft": INEXACT, "rfft": FLOATS, "irfft": INEXACT}.items():
+    register(_name, "numpy", _dtypes, functools.partial(_transform, getattr(np.fft, _name)))

@@ -1,0 +1,1 @@
+"""The op table, the dtype rules and the kernel registry."""

@@ -1,0 +1,26 @@
+"""Axis arguments, as DJL's PyTorch engine reads them."""
+
+import operator
+
+from ndbridge.memory.layout import Ints, as_ints
+
+
+def axis_of(axis: int, ndim: int) -> int:
+    """Returns `axis` counted from the front. A 0-d array has the axes 0 and -1."""
+    rank = max(ndim, 1)
+    if not -rank <= operator.index(axis) < rank:
+        raise IndexError(f"axis {axis} is out of range for an array of {ndim} dimensions")
+    return int(axis) % rank
+
+
+def axes_of(axes: Ints, ndim: int) -> tuple[int, ...]:
+    """Returns distinct axes counted from the front. Those of a 0-d array are dropped."""
+    found = tuple(axis_of(axis, ndim) for axis in as_ints(axes))
+    if len(set(found)) != len(found):
+        raise ValueError(f"axes {as_ints(axes)} name an axis twice")
+    return found if ndim else ()
+
+
+def reduced_axes(axes: Ints | None, ndim: int) -> tuple[int, ...]:
+    """Returns the axes that a reduction removes: all of them, unless some are given."""
+    return (() if axes is None else axes_of(axes, ndim)) or tuple(range(ndim))

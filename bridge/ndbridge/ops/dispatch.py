@@ -1,0 +1,343 @@
+"""From an op and its arguments to a kernel: operands, dtypes, backend, and the result's memory."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy import ndarray
+
+from ndbridge.memory import context
+from ndbridge.memory.context import adopt
+from ndbridge.memory.dtypes import BOOL, INT64, STRING, Array, DType, cast, name_of
+from ndbridge.ops import rules
+from ndbridge.ops.registry import Kernel, kernels
+from ndbridge.ops.values import Sparse, Tracked, Value, dense, writable
+
+
+class Recorder(Protocol):
+    """Takes over the ops that matter to gradients while a collector is open."""
+
+    def wants(self, op: "Op", args: list[Any]) -> bool: ...
+
+    def record(self, op: "Op", args: list[Any]) -> Any: ...
+
+    def write(self, op: "Op", args: list[Any]) -> Value: ...
+
+    def note_exposure(self, array: Array) -> None: ...
+
+
+recorder: Recorder | None = None
+ops: dict[str, "Op"] = {}
+"""Every op, by its key."""
+
+
+def key_of(name: str) -> str:
+    """Returns what Java's `isNaN` and Python's `is_nan` have in common."""
+    return name[:1].lower() + name[1:].replace("_", "").lower()
+
+
+def find(name: str) -> "Op":
+    """Returns the op called `name`, in either language's spelling."""
+    try:
+        return ops[key_of(name)]
+    except KeyError:
+        raise ValueError(f"there is no op named {name!r}") from None
+
+
+class Op:
+    """One row of the op table.
+
+    A parameter's annotation tells its role. `self`, `Operand` and `Sequence[Operand]` carry data
+    and obey the dtype rule; `Indices` and `Mask` arrays become int64 and boolean; others pass
+    through unchanged.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[inspect.Parameter],
+        rule: rules.Rule,
+        doc: str,
+        *,
+        view: bool = False,
+        writes: bool = False,
+        differentiable: bool = True,
+    ) -> None:
+        if key_of(name) in ops:
+            raise ValueError(f"an op named {ops[key_of(name)].name!r} already exists")
+        self.name, self.rule, self.doc = name, rule, doc
+        self.view, self.writes = view, writes
+        self.differentiable = differentiable and rule not in (rules.COMPARE, rules.INDEX)
+        self.signature = inspect.Signature(parameters)
+        self.defaults = tuple(p.default for p in parameters)
+        self._required = sum(p.default is p.empty for p in parameters)
+        roles = [
+            "Operand" if p.name == "self" else str(p.annotation).removesuffix(" | None")
+            for p in parameters
+        ]
+        self.operand_at = tuple(i for i, role in enumerate(roles) if role == "Operand")
+        self.list_at = tuple(i for i, role in enumerate(roles) if role == "Sequence[Operand]")
+        self.index_at = tuple(i for i, role in enumerate(roles) if role in ("Indices", "Mask"))
+        self._mask_at = tuple(i for i, role in enumerate(roles) if role == "Mask")
+        # Kernels that `_run` found to need no conversion, for the short cuts below.
+        self._direct: dict[DType, Callable[..., Any]] = {}
+        self._direct_scalar: dict[tuple[DType, type], Callable[..., Any]] = {}
+        self.run: Callable[..., Any] = self._run
+        """Runs the op on values. An op that writes returns what its target has become."""
+        if len(self.operand_at) == len(parameters) and not (view or writes):
+            short_cuts: dict[int, Callable[..., Any]] = {1: self._run_unary, 2: self._run_binary}
+            self.run = short_cuts.get(len(parameters), self._run)
+        ops[key_of(name)] = self
+
+    def bind(self, args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+        """Returns positional and named arguments as positional ones."""
+        if not named:
+            return args
+        try:
+            bound = self.signature.bind(*args, **named)
+        except TypeError as error:
+            raise TypeError(f"{self.name}: {error}") from None
+        bound.apply_defaults()
+        return bound.args
+
+    def invoke(self, inputs: Sequence[Value], params: Mapping[str, Any]) -> list[Value]:
+        """Runs the op with `inputs` as its array arguments, in order, and `params` by name."""
+        names = list(self.signature.parameters)
+        spelling = {key_of(name): name for name in names}
+        named = {spelling.get(key_of(key), key): value for key, value in params.items()}
+        rest = list(inputs)
+        for at in sorted(self.operand_at + self.list_at + self.index_at):
+            if names[at] not in named and at in self.list_at:
+                named[names[at]], rest = rest, []
+            elif names[at] not in named and rest:
+                named[names[at]] = rest.pop(0)
+        if rest:
+            raise ValueError(f"{self.name} takes {len(inputs) - len(rest)} arrays here")
+        result = self.run(*self.bind((), named))
+        return list(result) if isinstance(result, list | tuple) else [result]
+
+    def operands(self, args: Sequence[Any]) -> list[Any]:
+        """Returns the arguments that carry data."""
+        found = [args[at] for at in self.operand_at if args[at] is not None]
+        for at in self.list_at:
+            found += args[at]
+        return found
+
+    def map_operands(self, args: Sequence[Any], change: Callable[[Any], Any]) -> list[Any]:
+        """Returns `args` with `change` applied to each argument that carries data."""
+        changed = list(args)
+        for at in self.operand_at:
+            if args[at] is not None:
+                changed[at] = change(args[at])
+        for at in self.list_at:
+            changed[at] = [change(item) for item in args[at]]
+        return changed
+
+    def compute_dtype(self, args: Sequence[Any]) -> DType | None:
+        """Returns the dtype that the rule gives these arguments."""
+        rule = self.rule.compute_dtype
+        return None if rule is None else rule(self.operands(args))
+
+    def execute(self, args: list[Any]) -> Any:
+        """Runs the op on its default kernel, which records nothing unless it is a composite."""
+        kernel = kernels.get((self.name, "numpy"))
+        if kernel is None:
+            return self.compose(args)
+        args = self.map_operands(args, dense)
+        dtype = self.compute_dtype(args)
+        working = dtype if dtype is None else kernel.working_dtype(dtype)
+        result = self._call(kernel, args, working)
+        if self.writes:
+            return None
+        keep = context.adopt_view if self.view else adopt
+        if dtype is not None and working != dtype:
+            result = each(result, lambda x: cast(x, dtype) if x.dtype == working else x)
+        elif dtype is not None and self.run != self._run:
+            self._remember(kernel, args, dtype)
+        return each(result, keep)
+
+    def compose(self, args: list[Any]) -> Any:
+        """Runs the op as a composite of others."""
+        kernel = kernels.get((self.name, "composite"))
+        if kernel is None:
+            raise TypeError(f"{self.name} has no numpy kernel")
+        dtype = self.compute_dtype(args)
+        working = dtype if dtype is None else kernel.working_dtype(dtype)
+        if working is None:
+            return kernel.function(*args)
+        result = kernel.function(*self.map_operands(args, lambda x: convert(x, working)))
+        if working != dtype:
+            return each(result, lambda x: convert(x, dtype) if x.dtype == working else x)
+        if self.view:
+            return result
+        roots = {_root_id(operand) for operand in self.operands(args)}
+        return each(result, lambda x: ops["duplicate"].run(x) if _root_id(x) in roots else x)
+
+    def write(self, args: list[Any]) -> None:
+        """Changes the first argument in place, without recording."""
+        writable(args[0])
+        self.execute(args)
+
+    def _run(self, *given: Any) -> Any:
+        if not self._required <= len(given) <= len(self.defaults):
+            raise TypeError(f"{self.name}{self.signature} was given {len(given)} arguments")
+        args = [*given, *self.defaults[len(given) :]]
+        for at in self.operand_at + self.index_at:
+            if args[at] is None and self.defaults[at] is not None:
+                raise TypeError(f"{self.name} needs an array, not null or None")
+        for at in self.index_at:
+            args[at] = as_array(args[at], BOOL) if at in self._mask_at else as_indices(args[at])
+        active = recorder
+        if self.writes:
+            if active is not None:
+                return active.write(self, args)
+            self.write(args)
+            return args[0]
+        if active is not None and active.wants(self, args):
+            return active.record(self, args)
+        return self.execute(args)
+
+    def _run_unary(self, x: Any) -> Any:
+        if type(x) is ndarray and recorder is None:
+            function = self._direct.get(x.dtype)
+            if function is not None:
+                return adopt(function(x))
+        return self._run(x)
+
+    def _run_binary(self, x: Any, y: Any) -> Any:
+        if type(x) is ndarray and recorder is None:
+            dtype = x.dtype
+            if type(y) is ndarray:
+                function = self._direct.get(dtype)
+                if function is not None and y.dtype is dtype:
+                    return adopt(function(x, y))
+            elif x.ndim:
+                function = self._direct_scalar.get((dtype, type(y)))
+                if function is not None:
+                    return adopt(function(x, as_array(y, dtype)))
+        return self._run(x, y)
+
+    def _remember(self, kernel: Kernel, args: list[Any], dtype: DType) -> None:
+        first, last = args[0], args[-1]
+        if type(first) is not ndarray or first.dtype != dtype:
+            return
+        if type(last) is not ndarray:
+            if first.ndim:
+                self._direct_scalar[dtype, type(last)] = kernel.function
+        elif last.dtype == dtype:
+            self._direct[dtype] = kernel.function
+
+    def _call(self, kernel: Kernel, args: list[Any], dtype: DType | None, **out: Array) -> Any:
+        function = kernel.function
+        if dtype is None:
+            return function(*args)
+        if isinstance(function, np.ufunc) and dtype.kind != "O":
+            # A ufunc converts in blocks, where a cast would copy the whole operand first.
+            args = [x if _is_numeric_array(x) else as_array(x, dtype) for x in args]
+            signature = (dtype,) * len(args) + (None,)
+            return function(*args, signature=signature, casting="unsafe", **out)
+        return function(*self.map_operands(args, lambda x: as_array(x, dtype)))
+
+
+class Derived(Op):
+    """The in-place or the reversed form of another op, or both."""
+
+    def __init__(self, base: Op, name: str, *, in_place: bool, reverse: bool) -> None:
+        form = "reversed, " * reverse + "in place, " * in_place
+        parameters = list(base.signature.parameters.values())
+        doc = f"`{base.name}`, {form[:-2]}."
+        super().__init__(name, parameters, base.rule, doc, writes=in_place)
+        self.base = base
+        self._order = -1 if reverse else 1
+        if not in_place:
+            self.run = self.result
+
+    def result(self, *args: Any) -> Any:
+        """Returns the result as a new array."""
+        return self.base.run(*args[:: self._order])
+
+    def check_fit(self, args: Sequence[Any]) -> DType:
+        """Returns the dtype to compute in, if the result fits the first argument."""
+        target, dtype = args[0], self.compute_dtype(args)
+        assert dtype is not None
+        if rules.category(dtype) > rules.category(target.dtype):
+            raise TypeError(
+                f"{self.name} gives {name_of(dtype)}, which an array of "
+                f"{name_of(target.dtype)} cannot hold"
+            )
+        other = getattr(args[-1], "shape", ())
+        if other and other != target.shape:
+            shape = np.broadcast_shapes(target.shape, other)
+            if shape != target.shape:
+                raise ValueError(f"{self.name} gives shape {shape}, not {target.shape}")
+        return dtype
+
+    def write(self, args: list[Any]) -> None:
+        target = writable(args[0])
+        dtype = self.check_fit(args)
+        operands = [dense(x) for x in args[:: self._order]]
+        kernel = kernels[self.base.name, "numpy"]
+        working = kernel.working_dtype(dtype)
+        if isinstance(kernel.function, np.ufunc) and _is_numeric_array(target):
+            self._call(kernel, operands, working, out=target)
+        else:
+            target[...] = cast(np.asarray(self._call(kernel, operands, working)), target.dtype)
+
+
+def expose(value: Value) -> Array:
+    """Returns a view that holds the memory of `value`, for code outside the engine."""
+    array: Array = dense(value).view()
+    storage = context.storage_of(array)
+    if storage is not None:
+        storage.exposed = True
+    if recorder is not None:
+        recorder.note_exposure(array)
+    return array
+
+
+def each(result: Any, change: Callable[[Any], Any]) -> Any:
+    """Applies `change` to an op's result, or to each of several."""
+    if isinstance(result, list | tuple):
+        return [change(item) for item in result]
+    return change(result)
+
+
+def convert(operand: Any, dtype: DType | None) -> Any:
+    """Returns an operand as an engine value of `dtype`, keeping its place in the graph."""
+    if dtype is None or (isinstance(operand, ndarray | Tracked) and operand.dtype == dtype):
+        return operand
+    if isinstance(operand, Tracked):
+        return ops["_cast"].run(operand, dtype)
+    return context.adopt_view(as_array(operand, dtype))
+
+
+def as_indices(value: Any) -> Array:
+    """Returns an array of positions as int64. DJL passes them as floats too."""
+    array = dense(value)
+    if rules.is_scalar(array):
+        array = np.asarray(array)
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError("an index is NaN or infinite")
+    return as_array(array, INT64)
+
+
+def as_array(operand: Any, dtype: DType) -> Array:
+    """Returns an operand as a plain array of `dtype`: its own memory, or a temporary."""
+    if type(operand) is ndarray:
+        return cast(operand, dtype)
+    if isinstance(operand, Sparse | Tracked):
+        return cast(dense(operand), dtype)
+    array = np.asarray(operand, STRING if isinstance(operand, str) else None)
+    if array.dtype == STRING and isinstance(operand, int):
+        raise OverflowError(f"{operand} does not fit in 64 bits")
+    return cast(array, dtype)
+
+
+def _is_numeric_array(operand: object) -> bool:
+    return type(operand) is ndarray and operand.dtype.kind in "biuf" and operand.ndim > 0
+
+
+def _root_id(value: Any) -> int | None:
+    array = value.data if isinstance(value, Tracked) else value
+    return id(context.root_of(array)) if isinstance(array, ndarray) else None

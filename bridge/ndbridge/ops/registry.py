@@ -1,0 +1,48 @@
+"""The kernel registry: plain functions, found by op, backend and dtype."""
+
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from ndbridge.memory.dtypes import FLOAT32, HALVES, DType, name_of
+
+Backend: TypeAlias = Literal["numpy", "paddle", "composite"]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A function and the dtypes that it takes."""
+
+    op: str
+    backend: Backend
+    dtypes: Set[DType]
+    function: Callable[..., Any]
+
+    def working_dtype(self, dtype: DType) -> DType:
+        """Returns `dtype`, or float32 for a 16-bit float that this kernel does not take."""
+        if dtype in self.dtypes:
+            return dtype
+        if dtype in HALVES and FLOAT32 in self.dtypes:
+            return FLOAT32
+        raise TypeError(f"{self.op} has no {self.backend} kernel for dtype {name_of(dtype)}")
+
+
+kernels: dict[tuple[str, Backend], Kernel] = {}
+
+
+def register(op: str, backend: Backend, dtypes: Set[DType], function: Callable[..., Any]) -> None:
+    """Makes `function` the kernel of `op` on `backend`."""
+    if (op, backend) in kernels:
+        raise ValueError(f"{op} already has a {backend} kernel")
+    kernels[op, backend] = Kernel(op, backend, dtypes, function)
+
+
+def kernel(backend: Backend, dtypes: Set[DType]) -> Callable[[Function], Function]:
+    """Registers the decorated function for the op of its name, less a trailing underscore."""
+
+    def decorate(function: Function) -> Function:
+        register(function.__name__.removesuffix("_"), backend, dtypes, function)
+        return function
+
+    return decorate

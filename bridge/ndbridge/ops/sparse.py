@@ -1,0 +1,59 @@
+"""Sparse arrays: making them, and converting to them. Ops see them as dense."""
+
+import numpy as np
+
+from ndbridge.memory import context
+from ndbridge.memory.dtypes import BOOL, STRING, Array, cast
+from ndbridge.memory.layout import Ints, checked_shape
+from ndbridge.ops.dispatch import as_indices
+from ndbridge.ops.values import Sparse, SparseFormat, Value, dense
+
+
+def create_coo(data: Value, indices: Value, shape: Ints) -> Sparse:
+    """Returns an array with `data[i]` at `indices[:, i]`. It copies both."""
+    return _checked("coo", shape, as_indices(indices), dense(data))
+
+
+def create_row_sparse(data: Value, rows: Value, shape: Ints) -> Sparse:
+    """Returns an array whose row `rows[i]` is `data[i]`. It copies both."""
+    return _checked("row_sparse", shape, as_indices(rows)[None], dense(data))
+
+
+def create_csr(data: Value, indptr: Value, columns: Value, shape: Ints) -> Sparse:
+    """Returns a matrix whose row `r` has the entries from `indptr[r]` to `indptr[r + 1]`."""
+    starts, across = as_indices(indptr), as_indices(columns)
+    lengths = np.diff(starts)
+    rows = checked_shape(shape, data.dtype)[:1]
+    if lengths.shape != rows or starts[0] or starts[-1] != across.size or (lengths < 0).any():
+        raise ValueError(f"indptr must rise from 0 to {across.size} in one step for each row")
+    down = np.repeat(np.arange(lengths.size), lengths)
+    return _checked("csr", shape, np.stack([down, across]), dense(data))
+
+
+def to_sparse(value: Value, sparse_format: SparseFormat) -> Sparse:
+    """Returns a copy of the non-zero elements, or rows, of `value`."""
+    if sparse_format not in ("coo", "csr", "row_sparse"):
+        raise ValueError(f"the format is 'coo', 'csr' or 'row_sparse', not {sparse_format!r}")
+    array = dense(value)
+    present = cast(array, BOOL)
+    if sparse_format == "row_sparse":
+        present = np.asarray(present.any(tuple(range(1, array.ndim))))
+    return _checked(sparse_format, array.shape, np.argwhere(present).T, array[present])
+
+
+def _checked(sparse_format: SparseFormat, shape: Ints, indices: Array, data: Array) -> Sparse:
+    sizes = checked_shape(shape, data.dtype)
+    depth = {"coo": len(sizes), "csr": 2, "row_sparse": 1}[sparse_format]
+    if not sizes or (sparse_format == "csr" and len(sizes) != 2) or data.dtype == STRING:
+        raise ValueError(
+            f"an array of shape {sizes} and dtype {data.dtype} cannot be {sparse_format}"
+        )
+    if indices.ndim != 2 or (len(indices), *data.shape) != (
+        depth,
+        indices.shape[1],
+        *sizes[depth:],
+    ):
+        raise ValueError(f"indices {indices.shape} and data {data.shape} do not fit shape {sizes}")
+    if ((indices < 0) | (sizes[:depth] <= indices.T).T).any():
+        raise IndexError(f"an index lies outside shape {sizes}")
+    return Sparse(sparse_format, sizes, context.copy_of(indices), context.copy_of(data))

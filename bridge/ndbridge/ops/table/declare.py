@@ -1,0 +1,177 @@
+"""The decorators that turn a method declaration into a row of the op table."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence, Set
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ndbridge.memory import borrow, context
+from ndbridge.memory.dtypes import ALL, Array, DType, canonical
+from ndbridge.memory.layout import Shape
+from ndbridge.ops import dispatch, quiet, registry, rules
+from ndbridge.ops.registry import Function
+from ndbridge.ops.values import Sparse, Tracked, Value
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Wrapper:
+    """A value, dressed so that ops are its methods."""
+
+    __slots__ = ("_value",)
+    # Makes `numpy_array + self` call our reflected operator.
+    __array_priority__ = 100
+
+    def __init__(self, value: Value) -> None:
+        self._value = value
+
+    def _get(self) -> Value:
+        return self._value
+
+    def _become(self, value: Value) -> None:
+        self._value = value
+
+    def _wrap(self, value: Value) -> Self:
+        return type(self)(value)
+
+    def _constant(self, data: Any) -> Self:
+        return self._wrap(context.adopt(np.array(data)))
+
+    @property
+    def shape(self) -> Shape:
+        """The size of each axis."""
+        return self._get().shape
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the elements."""
+        return self._get().dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+
+Operand: TypeAlias = Wrapper | Array | np.generic | complex | str | Sequence[Any]
+Indices: TypeAlias = Operand
+Mask: TypeAlias = Operand
+
+_composites: list[tuple[dispatch.Op, Set[DType], Callable[..., Any]]] = []
+
+
+def primitive(
+    rule: rules.Rule, *, view: bool = False, writes: bool = False, differentiable: bool = True
+) -> Callable[[Function], Function]:
+    """Declares an op that kernels implement. The method's body is only its description."""
+
+    def decorate(method: Function) -> Function:
+        op = _declare(method, rule, view=view, writes=writes, differentiable=differentiable)
+        return _forwarder(op, method)
+
+    return decorate
+
+
+def composite(
+    rule: rules.Rule, dtypes: Set[DType] = ALL, *, view: bool = False
+) -> Callable[[Function], Function]:
+    """Declares an op that its body computes from other ops, which also give it its gradient."""
+
+    def decorate(method: Function) -> Function:
+        op = _declare(method, rule, view=view)
+        _composites.append((op, dtypes, method))
+        return _forwarder(op, method)
+
+    return decorate
+
+
+def factory(method: Function) -> Function:
+    """Declares an op that makes an array. Its `self` is the manager, not an operand."""
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    doc = inspect.getdoc(method) or ""
+    # Its kernel may return memory from `alloc`, which is taken as it is, like a view.
+    op = dispatch.Op(method.__name__, parameters, rules.OWN, doc, view=True, differentiable=False)
+
+    @functools.wraps(method)
+    def forward(self: Any, *args: Any, **named: Any) -> Any:
+        return self._wrap(quiet.new_context().run(op.run, *_unwrap(op, op.bind(args, named))))
+
+    return forward  # type: ignore[return-value]
+
+
+def derive(method: Function, *, in_place: bool = False, reverse: bool = False) -> Function:
+    """Declares the in-place form of an op (`addi`), the reversed one (`rsub`), or both."""
+    name = "r" * reverse + method.__name__ + "i" * in_place
+    op = dispatch.Derived(dispatch.find(method.__name__), name, in_place=in_place, reverse=reverse)
+    forward = _forwarder(op, method)
+    forward.__name__, forward.__doc__ = name, op.doc
+    return forward
+
+
+def register_composites(tensor: type[Wrapper]) -> None:
+    """Registers each composite's body as a kernel, which sees its operands as `tensor`."""
+
+    def call(op: dispatch.Op, body: Callable[..., Any], *args: Any) -> Any:
+        wrapped = op.map_operands(args, tensor)
+        for at in op.index_at:
+            wrapped[at] = tensor(context.adopt_view(wrapped[at]))
+        return dispatch.each(body(*wrapped), lambda result: result._get())
+
+    for op, dtypes, body in _composites:
+        registry.register(op.name, "composite", dtypes, functools.partial(call, op, body))
+
+
+def as_value(operand: Any) -> Any:
+    """Returns what a Python caller passed as an array or a scalar, as ops take it."""
+    if isinstance(operand, Wrapper):
+        return operand._get()
+    if operand is None or rules.is_scalar(operand) or isinstance(operand, Sparse | Tracked):
+        return operand
+    if isinstance(operand, list | tuple):
+        return context.adopt(from_nested(operand))
+    return borrow.share(borrow.view_of(operand))
+
+
+def from_nested(data: Any) -> Array:
+    """Returns Python scalars, alone or in nested lists, as an array. Floats become float32."""
+    array = first = np.array(data)
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    if rules.is_scalar(data) or not first.size:
+        narrow = {"f": np.float32, "c": np.complex64}.get(first.dtype.kind)
+        array = first if narrow is None else first.astype(narrow)
+    return canonical(array)
+
+
+def _declare(method: Callable[..., Any], rule: rules.Rule, **traits: bool) -> dispatch.Op:
+    parameters = list(inspect.signature(method).parameters.values())
+    return dispatch.Op(method.__name__, parameters, rule, inspect.getdoc(method) or "", **traits)
+
+
+def _unwrap(op: dispatch.Op, args: Sequence[Any]) -> list[Any]:
+    values = list(args)
+    for at, arg in enumerate(args):
+        if at in op.operand_at or at in op.index_at:
+            values[at] = as_value(arg)
+        elif at in op.list_at:
+            values[at] = [as_value(item) for item in ([arg] if isinstance(arg, Wrapper) else arg)]
+    return values
+
+
+def _forwarder(op: dispatch.Op, method: Function) -> Function:
+    @functools.wraps(method)
+    def forward(self: Wrapper, *args: Any, **named: Any) -> Any:
+        values = _unwrap(op, op.bind((self, *args), named))
+        result = quiet.new_context().run(op.run, *values)
+        if not op.writes:
+            return dispatch.each(result, self._wrap)
+        if result is not values[0]:
+            self._become(result)
+        return self
+
+    return forward  # type: ignore[return-value]

@@ -1,0 +1,208 @@
+"""Image preparation, augmentation and the MultiBox ops of SSD."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, REALS
+from ndbridge.memory.layout import Ints, as_ints
+from ndbridge.ops import resampling
+from ndbridge.ops.resampling import Interpolation
+from ndbridge.ops.rules import KEEP, OWN
+from ndbridge.ops.table.declare import Operand, composite, primitive
+from ndbridge.ops.table.recurrent import RecurrentOps
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class ImageOps(RecurrentOps):
+    """Images, which are (height, width, channel) or batches of that unless an op says otherwise."""
+
+    __slots__ = ()
+
+    @composite(KEEP, ORDERED)
+    def resize(self, width: int, height: int, interpolation: Interpolation = "bilinear") -> Self:
+        """Resamples in float32, without antialiasing, and converts back."""
+        self._check_image()
+        if resampling.mode_of(interpolation) == "area" or self.dtype.kind not in "biu":
+            image = self.to_type(FLOAT32)
+        else:
+            image = self  # Only the rows and columns that are sampled need converting.
+        return image._resample(-3, (height, width), interpolation, False).to_type(self.dtype)
+
+    @composite(KEEP, FLOATS)
+    def interpolation(
+        self, size: Ints, mode: Interpolation = "bilinear", align_corners: bool = False
+    ) -> Self:
+        """Resamples the spatial axes of a (batch, channel, ...) array to `size`."""
+        sizes = as_ints(size)
+        if len(sizes) != len(self._spatial_axes()):
+            raise ValueError(f"size {sizes} does not fit the spatial axes of shape {self.shape}")
+        return self._resample(-len(sizes), sizes, mode, align_corners).to_type(self.dtype)
+
+    @composite(KEEP, view=True)
+    def crop(self, x: int, y: int, width: int, height: int) -> Self:
+        """Returns the rectangle whose top left corner is at column `x` and row `y`."""
+        self._check_image()
+        return self[..., y : y + height, x : x + width, :]
+
+    @composite(OWN)
+    def to_tensor(self) -> Self:
+        """Moves the channels before the rows, and maps 0 to 255 onto float32 from 0 to 1."""
+        self._check_image()
+        planes = self.transpose((2, 0, 1) if self.ndim == 3 else (0, 3, 1, 2))
+        return planes._cast_ordered(FLOAT32).divi(255)
+
+    @primitive(OWN)
+    def _cast_ordered(self, dtype: np.dtype[np.float32]) -> Self:
+        """Returns a C-ordered copy of another dtype."""
+
+    @composite(OWN)
+    def normalize_image(self, mean: Sequence[float], std: Sequence[float]) -> Self:
+        """Returns `(x - mean) / std` for each channel of (channel, height, width), as floats."""
+        if self.ndim not in (3, 4) or not len(mean) == len(std) == self.shape[-3]:
+            raise ValueError(f"{len(mean)} means and {len(std)} stds do not fit {self.shape}")
+        shift, scale = np.array([mean, std], FLOAT32).reshape(2, -1, 1, 1)
+        return (self - shift).divi(scale)
+
+    @composite(KEEP, REALS)
+    def random_flip_left_right(self) -> Self:
+        """Mirrors the columns, half of the time."""
+        self._check_image()
+        return self.flip(-2) if self._draw(0, 1) < 0.5 else self
+
+    @composite(KEEP, REALS)
+    def random_flip_top_bottom(self) -> Self:
+        """Mirrors the rows, half of the time."""
+        self._check_image()
+        return self.flip(-3) if self._draw(0, 1) < 0.5 else self
+
+    @composite(KEEP, REALS)
+    def random_brightness(self, brightness: float) -> Self:
+        """Scales by a factor within `brightness` of 1."""
+        return self.random_color_jitter(brightness, 0, 0, 0)
+
+    @composite(KEEP, REALS)
+    def random_hue(self, hue: float) -> Self:
+        """Turns the hue by up to `hue` of a half circle, either way."""
+        return self.random_color_jitter(0, 0, 0, hue)
+
+    @composite(KEEP, REALS)
+    def random_color_jitter(
+        self, brightness: float, contrast: float, saturation: float, hue: float
+    ) -> Self:
+        """Varies brightness, contrast, saturation and hue. Integers stay within their range."""
+        self._check_image()
+        if not all(0 <= amount < np.inf for amount in (brightness, contrast, saturation, hue)):
+            raise ValueError("a jitter amount must be finite and not negative")
+        if (saturation or hue) and self.shape[-1] != 3:
+            raise ValueError(f"saturation and hue need RGB, not {self.shape[-1]} channels")
+        image = self if self.dtype in FLOATS else self.to_type(FLOAT32)
+        if brightness:
+            image = image * self._factor(brightness)
+        if contrast:
+            level = image._gray().mean((-3, -2), True)
+            image = level + (image - level) * self._factor(contrast)
+        if saturation:
+            image = image._gray() + (image - image._gray()) * self._factor(saturation)
+        if hue:
+            turn = resampling.hue_rotation(self._draw(-hue, hue) * np.pi)
+            image = image.linear(turn.astype(image.dtype))
+        if self.dtype in FLOATS:
+            return image
+        limits = np.iinfo(self.dtype)
+        return image.round().clip(limits.min, limits.max).to_type(self.dtype)
+
+    @primitive(OWN, differentiable=False)
+    def multi_box_prior(
+        self,
+        sizes: Sequence[float] = (1.0,),
+        ratios: Sequence[float] = (1.0,),
+        steps: Sequence[float] = (-1.0, -1.0),
+        offsets: Sequence[float] = (0.5, 0.5),
+        clip: bool = False,
+    ) -> Self:
+        """Returns float32 anchors (1, n, 4) for the pixels of a (batch, channel, h, w) array."""
+
+    @primitive(KEEP, differentiable=False)
+    def multi_box_target(
+        self,
+        labels: Operand,
+        class_predictions: Operand,
+        iou_threshold: float = 0.5,
+        ignore_label: float = -1.0,
+        negative_mining_ratio: float = -1.0,
+        negative_mining_threshold: float = 0.5,
+        min_negative_samples: int = 0,
+    ) -> list[Self]:
+        """Matches these anchors to labelled boxes: returns offsets, their mask, and classes."""
+
+    @primitive(KEEP, differentiable=False)
+    def multi_box_detection(
+        self,
+        offsets: Operand,
+        anchors: Operand,
+        clip: bool = True,
+        threshold: float = 0.01,
+        background_id: int = 0,
+        nms_threshold: float = 0.5,
+        force_suppress: bool = False,
+        nms_top_k: int = -1,
+    ) -> Self:
+        """Turns these class probabilities into rows of class, score and box, best first.
+
+        There is a row for each anchor. One that was suppressed or is background has class -1.
+        """
+
+    def _check_image(self) -> None:
+        if self.ndim not in (3, 4):
+            raise ValueError(f"shape {self.shape} is not an image or a batch of images")
+
+    def _factor(self, amount: float) -> float:
+        return self._draw(max(0, 1 - amount), 1 + amount)
+
+    def _draw(self, low: float, high: float) -> float:
+        return float(np.asarray(self._uniform(low, high, ())._get()))
+
+    def _gray(self) -> Self:
+        if self.shape[-1] != 3:
+            return self.mean(-1, True)
+        return self.linear(resampling.YIQ[:1].astype(self.dtype))
+
+    def _resample(self, first: int, sizes: Sequence[int], mode: Interpolation, align: bool) -> Self:
+        """Resamples the axes from `first` on, which counts from the end."""
+        axes = range(first, first + len(sizes))
+        if min(sizes) < 1 or 0 in self.shape[first:]:
+            raise ValueError(f"cannot resample shape {self.shape} to {tuple(sizes)}")
+        dtype = self.dtype if self.dtype in FLOATS else FLOAT32
+        plans = [
+            resampling.taps(resampling.mode_of(mode), self.shape[axis], size, align, dtype)
+            for axis, size in zip(axes, sizes, strict=True)
+        ]
+        result = self._take_along(plans[0].used, first)
+        # The innermost axis goes first, as in PyTorch, so that rounding agrees with it.
+        for axis, plan in reversed(list(zip(axes, plans, strict=True))):
+            positions = plan.compact if axis == first else plan.positions
+            result = result._weigh(positions, plan.weights, axis)
+        for axis, plan in zip(axes, plans, strict=True):
+            if plan.divisors is not None:
+                result = result / plan.divisors.reshape((-1,) + (1,) * (-axis - 1))
+        return result
+
+    def _weigh(self, positions: resampling.Table, weights: resampling.Table, axis: int) -> Self:
+        """Returns the weighted sum of the slices at each row of `positions`."""
+        # With the weights repeated over the trailing axes, NumPy multiplies along whole rows.
+        trailing = self.shape[self.ndim + axis + 1 :]
+        spread = trailing if len(trailing) == 1 else (1,) * len(trailing)
+        first, *rest = (
+            self._take_along(at, axis)
+            * np.repeat(weight, np.prod(spread, dtype=int)).reshape(-1, *spread)
+            for at, weight in zip(positions, weights, strict=True)
+        )
+        for term in rest:
+            first += term
+        return first

@@ -1,0 +1,79 @@
+"""What an array can be: a NumPy array, a sparse one, or one that gradients flow through."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ndbridge.memory import context
+from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, DType, cast
+from ndbridge.memory.layout import Shape
+
+SparseFormat: TypeAlias = Literal["row_sparse", "csr", "coo"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """Entries at coordinates: `data[i]` lies at `indices[:, i]`, over the leading axes."""
+
+    format: SparseFormat
+    shape: Shape
+    indices: Array
+    data: Array
+
+    @property
+    def dtype(self) -> DType:
+        return self.data.dtype
+
+    def to_dense(self) -> Array:
+        """Returns a new array, in which entries at the same coordinates are summed."""
+        entries = cast(self.data, FLOAT32) if self.dtype == BFLOAT16 else self.data
+        array = np.zeros(self.shape, entries.dtype)
+        np.add.at(array, tuple(self.indices), entries)
+        return context.adopt(cast(array, self.dtype))
+
+
+class Tracked:
+    """An array whose gradient is wanted, or that was computed from one while ops were recorded."""
+
+    __slots__ = ("__weakref__", "data", "fault", "gradient", "is_leaf", "node")
+
+    def __init__(self, data: Array, node: Any = None, *, is_leaf: bool = False) -> None:
+        self.data = data
+        self.is_leaf = is_leaf
+        self.node = node
+        """The backend's tensor, which carries the graph."""
+        self.gradient: Array | None = None
+        self.fault = ""
+        """Why a gradient through this array would be wrong, if it would."""
+
+    @property
+    def shape(self) -> Shape:
+        return self.data.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.data.dtype
+
+
+Value: TypeAlias = Array | Sparse | Tracked
+
+
+def dense(value: Any) -> Any:
+    """Returns the elements of `value`: its own memory, or for a sparse array, a new array."""
+    if type(value) is Tracked:
+        return value.data
+    return value.to_dense() if type(value) is Sparse else value
+
+
+def writable(value: Value) -> Array:
+    """Returns the memory of `value`, if it may be written."""
+    if isinstance(value, Sparse):
+        raise ValueError("a sparse array cannot be changed in place: convert it to dense first")
+    array: Array = dense(value)
+    if not array.flags.writeable:
+        raise ValueError(
+            "this array is read-only, because it is a broadcast or borrows immutable memory: "
+            "duplicate it first"
+        )
+    return array
