@@ -1,0 +1,84 @@
+"""Importing Paddle without letting it take the JVM's signal handlers.
+
+Paddle's `init_glog` installs handlers for SIGSEGV, which HotSpot raises in normal operation, and
+for SIGTERM. `disable_signal_handler` resets them to the default. Either kills a running JVM, and
+restoring the handlers afterwards leaves a window that a busy Java thread hits. So both functions
+are replaced as Paddle's native module loads.
+"""
+
+import functools
+import importlib
+import importlib.machinery
+import importlib.util
+import sys
+import warnings
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+_NATIVE = "paddle.base.libpaddle"
+
+
+def _disarm(module: ModuleType) -> None:
+    for name in ("init_glog", "disable_signal_handler"):
+        setattr(module, name, lambda *_: None)
+
+
+class _Loader(importlib.machinery.ExtensionFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _disarm(module)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == _NATIVE else None
+        if spec is not None and spec.origin is not None:
+            spec.loader = _Loader(name, spec.origin)
+        return spec
+
+
+@functools.cache
+def protect_signals() -> None:
+    """Makes any import of Paddle, the user's own too, leave signal handlers alone."""
+    sys.meta_path.insert(0, _Finder)
+    if "paddle.base.core" in sys.modules:
+        _disarm(sys.modules["paddle.base.core"])
+
+
+@functools.cache
+def is_installed() -> bool:
+    """Tells whether Paddle can be imported, without the cost of importing it."""
+    return importlib.util.find_spec("paddle") is not None
+
+
+def import_paddle(what_needs: str) -> Any:
+    """Returns the `paddle` module, or says what to install."""
+    if not is_installed():
+        raise NotImplementedError(
+            f"{what_needs} PaddlePaddle, which is not installed in {sys.executable}: install "
+            "ndbridge with its extra 'paddle', or run 'pip install paddlepaddle'"
+        )
+    return _import()
+
+
+@functools.cache
+def _import() -> ModuleType:
+    protect_signals()
+    warnings.filterwarnings("ignore", "No ccache found")
+    return importlib.import_module("paddle")
+
+
+def check_gpu(number: int) -> None:
+    """Raises unless Paddle can use the GPU `number`."""
+    paddle = import_paddle("A GPU needs")
+    if not paddle.is_compiled_with_cuda():
+        raise ValueError(
+            f"gpu({number}) was asked for, but this PaddlePaddle is a CPU build: use the CPU, or "
+            "install paddlepaddle-gpu"
+        )
+    if not 0 <= number < paddle.device.cuda.device_count():
+        raise ValueError(f"there is no gpu({number}) among {paddle.device.cuda.device_count()}")

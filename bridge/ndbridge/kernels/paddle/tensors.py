@@ -1,0 +1,38 @@
+"""Paddle tensors and NumPy arrays over the same memory."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import paddle
+
+from ndbridge.memory import dlpack
+from ndbridge.memory.dtypes import BFLOAT16, Array
+
+Tensor: TypeAlias = Any
+
+_CPU = paddle.CPUPlace()
+
+
+def is_shareable(array: Array) -> bool:
+    """Tells whether Paddle, which ignores strides and the read-only flag, reads `array` right."""
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned and flags.writeable
+
+
+def to_tensor(array: Array) -> Tensor:
+    """Returns a tensor that holds `array`, or a copy if that cannot be shared."""
+    if not array.size and array.dtype != BFLOAT16:
+        return paddle.to_tensor(array, place=_CPU)
+    array = array if is_shareable(array) else array.copy()
+    # Axes of size 1 may have any stride in NumPy, and Paddle then takes the array for strided.
+    tensor: Tensor = paddle.from_dlpack(dlpack.produce(array.reshape(-1).reshape(array.shape)))
+    return tensor
+
+
+def to_array(tensor: Tensor) -> Array:
+    """Returns an array that holds the memory of `tensor`. It is not yet the engine's."""
+    if not tensor.place.is_cpu_place():
+        tensor = tensor.cpu()
+    if 0 in tensor.shape:
+        return np.array(tensor.numpy())
+    return dlpack.consume(tensor.detach())
