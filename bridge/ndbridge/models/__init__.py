@@ -1,0 +1,1 @@
+"""Running models: Paddle Inference, a folder's `model.py`, and either in worker processes."""

@@ -1,0 +1,229 @@
+"""Paddle Inference, and the defences that it needs."""
+
+import logging
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ndbridge.errors import MalformedModelError, ModelError
+from ndbridge.kernels.paddle.loader import check_gpu, import_paddle
+from ndbridge.memory import context
+from ndbridge.memory.dtypes import Array, canonical, name_of
+from ndbridge.models import paddle_program
+from ndbridge.models.interface import Lod, Output, Request, Session, Spec
+from ndbridge.models.paddle_files import ModelFiles
+
+_log = logging.getLogger("ndbridge")
+
+_OPTIONS = {"removePass", "enableMKLDNN", "DisableGlog", "CMLNumThreads", "SwitchIrOptim"}
+_IGNORED = {"enableONNXRuntime", "enableOrtOptimization"}
+_COMMON = {"runtime", "workers", "modelName"}
+_MAX_THREADS = 1024
+# oneDNN keeps kernels for each input shape, and without a limit for every shape it has seen.
+_CACHED_SHAPES = 16
+_ONEDNN_FAULT = re.compile(r"onednn|mkldnn|dnnl|could not create a", re.IGNORECASE)
+_PADDLE_ERRORS = (RuntimeError, ValueError, OSError, SystemError, LookupError, TypeError)
+
+
+class PaddleModel:
+    """One model, and the parent predictors that its sessions are cloned from."""
+
+    def __init__(self, files: ModelFiles, request: Request) -> None:
+        self._paddle = import_paddle("A Paddle model needs")
+        for key in sorted(request.options.keys() - _OPTIONS - _COMMON):
+            reason = "Paddle has no ONNX Runtime built in" if key in _IGNORED else "it is unknown"
+            _log.warning("The model option %s has no effect: %s.", key, reason)
+        self.program = paddle_program.read(files)
+        self.folder = files.program.parent
+        self.inputs, self.outputs = self.program.inputs, self.program.outputs
+        self.uses_onednn = request.flag("enableMKLDNN", True)
+        self._files, self._request = files, request
+        self._parents: dict[tuple[int | None, bool], Any] = {}
+        self._lock = threading.RLock()
+        try:
+            self.parent(request.gpu, self.uses_onednn)
+        except MalformedModelError as error:
+            if not self.uses_onednn or request.gpu is not None:
+                raise
+            self.parent(None, onednn=False)
+            self.give_up_onednn(error)
+
+    def open_session(self, gpu: int | None) -> Session:
+        """Returns a session with a predictor of its own."""
+        return _Session(self, gpu)
+
+    def parent(self, gpu: int | None, onednn: bool) -> Any:
+        """Returns the predictor that holds the weights."""
+        with self._lock:
+            if (gpu, onednn) not in self._parents:
+                config = self._configure(gpu, onednn)
+                try:
+                    self._parents[gpu, onednn] = self._paddle.inference.create_predictor(config)
+                except _PADDLE_ERRORS as error:
+                    raise MalformedModelError(
+                        f"Paddle {self._paddle.__version__} cannot read {self._files.program}: "
+                        f"{_summary(error)}\nIf an old Paddle saved it, export it again with "
+                        "Paddle 2.6 or later, or convert it with paddle2onnx and run that with "
+                        "runtime=python."
+                    ) from None
+            return self._parents[gpu, onednn]
+
+    def give_up_onednn(self, error: Exception) -> None:
+        """Makes every session run without oneDNN from now on, and logs that once."""
+        with self._lock:
+            if self.uses_onednn:
+                self.uses_onednn = False
+                message = "oneDNN cannot run %s, which runs without it and slower: %s"
+                _log.warning(message, self._files.program, _summary(error))
+
+    def _configure(self, gpu: int | None, onednn: bool) -> Any:
+        files, request = self._files, self._request
+        config = self._paddle.inference.Config()
+        if files.parameters.is_file() or files.program.suffix == ".json":
+            config.set_model(str(files.program), str(files.parameters))
+        else:
+            # Paddle 3 no longer reads loose parameter files. Joined by name, they are one file.
+            names = sorted(self.program.parameters)
+            joined = b"".join((self.folder / name).read_bytes() for name in names)
+            program = files.program.read_bytes()
+            config.set_model_buffer(program, len(program), joined, len(joined))
+        if gpu is not None:
+            check_gpu(gpu)
+            config.enable_use_gpu(256, gpu)
+        elif onednn:
+            config.enable_onednn()
+            config.set_onednn_cache_capacity(_CACHED_SHAPES)
+        else:
+            config.disable_onednn()
+        if request.flag("DisableGlog", True):
+            config.disable_glog_info()
+        config.switch_ir_optim(request.flag("SwitchIrOptim", True))
+        config.set_cpu_math_library_num_threads(
+            request.count("CMLNumThreads", 1, _MAX_THREADS) or 1
+        )
+        for name in filter(None, map(str.strip, request.options.get("removePass", "").split(","))):
+            config.delete_pass(name)
+        return config
+
+
+class _Clone:
+    """A predictor, which breaks if its parent is freed before it."""
+
+    def __init__(self, parent: Any, onednn: bool) -> None:
+        self.onednn = onednn
+        self._parent = parent
+        self.predictor = parent.clone()
+
+    def __del__(self) -> None:
+        self.predictor = None
+
+
+class _Session:
+    def __init__(self, model: PaddleModel, gpu: int | None) -> None:
+        self._model, self._gpu = model, gpu
+        self._lock = threading.Lock()
+        self._clone = self._new_clone(model.uses_onednn)
+
+    def __call__(self, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
+        model = self._model
+        _check_inputs(model.inputs, arrays, lods)
+        with self._lock:
+            if self._clone.onednn and not model.uses_onednn:
+                self._clone = self._new_clone(onednn=False)
+            try:
+                return self._run(self._clone, arrays, lods)
+            except _PADDLE_ERRORS as error:
+                # A run that failed can leave its predictor failing on good input.
+                self._clone = self._new_clone(self._clone.onednn)
+                is_gap = isinstance(error, NotImplementedError) or _ONEDNN_FAULT.search(str(error))
+                if self._clone.onednn and self._gpu is None and is_gap:
+                    return self._run_without_onednn(arrays, lods, error)
+                raise _failure(error, arrays) from None
+
+    def _run_without_onednn(
+        self, arrays: Sequence[Array], lods: Sequence[Lod], reason: Exception
+    ) -> list[Output]:
+        plain = self._new_clone(onednn=False)
+        try:
+            outputs = self._run(plain, arrays, lods)
+        except _PADDLE_ERRORS as error:
+            raise _failure(error, arrays) from None
+        self._model.give_up_onednn(reason)
+        self._clone = plain
+        return outputs
+
+    def _new_clone(self, onednn: bool) -> _Clone:
+        return _Clone(self._model.parent(self._gpu, onednn), onednn)
+
+    def _run(self, clone: _Clone, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
+        from ndbridge.kernels.paddle.tensors import is_shareable, to_array, to_tensor
+
+        model, predictor = self._model, clone.predictor
+        tensors, shared = {}, []
+        for spec, array, lod in zip(model.inputs, arrays, lods, strict=True):
+            if spec.name in model.program.only_read and is_shareable(array):
+                shared.append(spec)
+            else:
+                array = array.copy()
+            # Through DLPack the tensor holds the array. `share_external_data` would hold nothing.
+            tensor = to_tensor(array)
+            tensor = tensors[spec.name] = tensor if self._gpu is None else tensor.cuda(self._gpu)
+            if lod:
+                tensor.get_tensor().set_lod([list(level) for level in lod])
+        try:
+            results = predictor.run([tensors[name] for name in predictor.get_input_names()])
+        finally:
+            # Else the predictor would hold the caller's memory until its next run.
+            for spec in shared:
+                placeholder = to_tensor(np.zeros(1, spec.dtype))
+                predictor.get_input_handle(spec.name).share_external_data(placeholder)
+        # The next run overwrites an output, which may also be a weight: each is copied.
+        return [
+            Output(name, context.copy_of(canonical(to_array(result))), result.get_tensor().lod())
+            for name, result in zip(predictor.get_output_names(), results, strict=True)
+        ]
+
+
+def _check_inputs(specs: Sequence[Spec], arrays: Sequence[Array], lods: Sequence[Lod]) -> None:
+    if len(arrays) != len(specs):
+        names = ", ".join(spec.name for spec in specs)
+        raise ValueError(f"the model takes {len(specs)} input(s) ({names}), not {len(arrays)}")
+    for spec, array, lod in zip(specs, arrays, lods, strict=True):
+        if spec.dtype is not None and array.dtype != spec.dtype:
+            raise TypeError(
+                f"the input {spec.name} must have dtype {name_of(spec.dtype)}, "
+                f"not {name_of(array.dtype)}"
+            )
+        sizes = zip(spec.shape, array.shape, strict=False)
+        if array.ndim != len(spec.shape) or any(want not in (-1, size) for want, size in sizes):
+            raise ValueError(
+                f"the input {spec.name} must have shape {spec.shape}, not {array.shape}"
+            )
+        if not array.size:
+            # Paddle's kernels divide by sizes, and SIGFPE would end the process.
+            raise ValueError(f"the input {spec.name} is empty: its shape is {array.shape}")
+        if lod and not _is_valid_lod(lod, array):
+            raise ValueError(f"the LoD {lod} does not fit the input {spec.name} {array.shape}")
+
+
+def _is_valid_lod(lod: Lod, array: Array) -> bool:
+    ends = [*(len(level) - 1 for level in lod[1:]), len(array) if array.ndim else 0]
+    return all(
+        len(level) > 1 and level[0] == 0 and level[-1] == end and list(level) == sorted(level)
+        for level, end in zip(lod, ends, strict=True)
+    )
+
+
+def _failure(error: Exception, arrays: Sequence[Array]) -> Exception:
+    kind = ValueError if isinstance(error, ValueError | IndexError) else ModelError
+    return kind(f"Paddle failed on inputs of shape {[x.shape for x in arrays]}: {_summary(error)}")
+
+
+def _summary(error: Exception) -> str:
+    """Returns Paddle's message without the stack of the script that exported the model."""
+    text = str(error)
+    start = re.search(r"\(\w+\) |\w+Error: ", text)
+    return text[start.start() if start else 0 :].strip()[:2000]
