@@ -1,0 +1,113 @@
+/* Installs the Host class, stands in for libjvm so that JPype joins a running JVM, and ends the
+ * process safely. */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "host.h"
+
+enum { DRAIN_MILLISECONDS = 5000 };
+
+static const unsigned char HOST_CLASS[] = {
+#include "host_class.inc"
+};
+
+static JavaVM *the_vm;
+static jvmtiEnv *jvmti;
+static jclass host_class;
+
+static jobject JNICALL host_window(JNIEnv *env, jclass host, jlong address, jint size) {
+  return (*env)->NewDirectByteBuffer(env, (void *)(intptr_t)address, size);
+}
+
+static jlong JNICALL host_address(JNIEnv *env, jclass host, jobject buffer) {
+  return (jlong)(intptr_t)(*env)->GetDirectBufferAddress(env, buffer);
+}
+
+/* JNI reads private fields of the JDK, which reflection does only with --add-opens. */
+static jobject JNICALL host_read(JNIEnv *env, jclass host, jobject field, jobject target) {
+  return (*env)->GetObjectField(env, target, (*env)->FromReflectedField(env, field));
+}
+
+static jobject JNICALL host_read_static(JNIEnv *env, jclass host, jobject field, jclass owner) {
+  return (*env)->GetStaticObjectField(env, owner, (*env)->FromReflectedField(env, field));
+}
+
+/* Python calls this through ctypes, because JPype cannot start until its own jar is there. */
+JNIEXPORT int ndbridge_add_to_class_path(const char *jar) {
+  JNIEnv *env;
+  JavaVMAttachArgs thread = {.version = JNI_VERSION_9, .name = "ndbridge-python"};
+  return (*the_vm)->AttachCurrentThreadAsDaemon(the_vm, (void **)&env, &thread) == JNI_OK &&
+         (*jvmti)->AddToSystemClassLoaderSearch(jvmti, jar) == JVMTI_ERROR_NONE;
+}
+
+/* exit() would run the static destructors of Paddle and OpenBLAS under threads that are still
+ * inside them. Registered last, this runs first, and ends the process with the same status. */
+static void exit_at_once(int status, void *unused) {
+  if (python_is_embedded || !calls_finish_within(0)) {
+    fflush(NULL);
+    _exit(status);
+  }
+}
+
+/* Runs after the application's shutdown hooks, which may still use the engine. */
+static void JNICALL on_vm_death(jvmtiEnv *unused, JNIEnv *env) {
+  refuse_calls();
+  if (!python_is_embedded) calls_finish_within(DRAIN_MILLISECONDS);
+  jmethodID finish = (*env)->GetStaticMethodID(env, host_class, "finish", "()V");
+  (*env)->CallStaticVoidMethod(env, host_class, finish);
+  on_exit(exit_at_once, NULL);
+}
+
+static const JNINativeMethod METHODS[] = {
+    {"call", "(J)J", host_call},
+    {"window", "(JI)Ljava/nio/ByteBuffer;", host_window},
+    {"address", "(Ljava/nio/ByteBuffer;)J", host_address},
+    {"read", "(Ljava/lang/reflect/Field;Ljava/lang/Object;)Ljava/lang/Object;", host_read},
+    {"readStatic", "(Ljava/lang/reflect/Field;Ljava/lang/Class;)Ljava/lang/Object;",
+     host_read_static},
+    {"startPython", "([B[B[B)Ljava/lang/String;", host_start_python},
+};
+
+/* Defines Host in the bootstrap loader, where every class loader sees it and none is kept alive. */
+JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
+  JNIEnv *env;
+  Dl_info self;
+  if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_9) != JNI_OK ||
+      (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK || !dladdr(&the_vm, &self)) {
+    return JNI_ERR;
+  }
+  /* The JVM unloads a library with the class loader that loaded it, but Host outlives that. */
+  dlopen(self.dli_fname, RTLD_NOW | RTLD_NODELETE);
+  the_vm = vm;
+  find_python();
+
+  jclass host = (*env)->DefineClass(env, "org/ndbridge/host/Host", NULL, (const jbyte *)HOST_CLASS,
+                                    sizeof HOST_CLASS);
+  if (host == NULL) return JNI_ERR;
+  if ((*env)->RegisterNatives(env, host, METHODS, sizeof METHODS / sizeof *METHODS)) return JNI_ERR;
+  host_class = (*env)->NewGlobalRef(env, host);
+
+  jvmtiEventCallbacks callbacks = {.ThreadEnd = unpin_thread, .VMDeath = on_vm_death};
+  (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+  (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_THREAD_END, NULL);
+  (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, NULL);
+  return JNI_VERSION_9;
+}
+
+/* JPype has no public way to join a JVM. Given this library as its libjvm, it "creates" the one
+ * that is running. */
+JNIEXPORT jint JNICALL JNI_CreateJavaVM(JavaVM **vm, void **env, void *args) {
+  *vm = the_vm;
+  return (*the_vm)->AttachCurrentThreadAsDaemon(the_vm, env, NULL);
+}
+
+JNIEXPORT jint JNICALL JNI_GetCreatedJavaVMs(JavaVM **vms, jsize capacity, jsize *count) {
+  if (capacity > 0) vms[0] = the_vm;
+  if (count != NULL) *count = 1;
+  return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL JNI_GetDefaultJavaVMInitArgs(void *args) { return JNI_OK; }

@@ -1,0 +1,40 @@
+"""ndbridge: a DJL engine whose arrays and models live in Python, in the same process as the JVM.
+
+The names in `__all__`, and `ndbridge.testing`, are the public API. Every other module is private.
+"""
+
+from ndbridge._version import __version__
+from ndbridge.array.gradients import GradientCollector
+from ndbridge.array.manager import NDManager, set_random_seed
+from ndbridge.array.ndarray import NDArray
+from ndbridge.array.report import leak_report, memory_stats
+from ndbridge.errors import ClosedError, GradientError, MalformedModelError, ModelError
+from ndbridge.jvm.driver import Model, load_model
+from ndbridge.jvm.interop import from_java, to_java
+from ndbridge.jvm.startup import start_jvm
+from ndbridge.jvm.translation import Classification, Detection
+from ndbridge.memory.context import set_memory_limit
+from ndbridge.ops.custom import register_op
+
+__all__ = [
+    "Classification",
+    "ClosedError",
+    "Detection",
+    "GradientCollector",
+    "GradientError",
+    "MalformedModelError",
+    "Model",
+    "ModelError",
+    "NDArray",
+    "NDManager",
+    "__version__",
+    "from_java",
+    "leak_report",
+    "load_model",
+    "memory_stats",
+    "register_op",
+    "set_memory_limit",
+    "set_random_seed",
+    "start_jvm",
+    "to_java",
+]

@@ -1,0 +1,123 @@
+"""The `ndbridge` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ndbridge import __version__, doctor
+from ndbridge.array import files
+from ndbridge.errors import ModelError
+from ndbridge.jvm import classpath
+from ndbridge.jvm.driver import load_model
+from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, cast, name_of
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status."""
+    args = _parser().parse_args(argv)
+    try:
+        status: int = args.command(args)
+    except (OSError, ValueError, TypeError, NotImplementedError, ModelError) as error:
+        print(f"ndbridge: {error}", file=sys.stderr)
+        return 1
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("ndbridge", description="A DJL engine that lives in Python.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    jars = argparse.ArgumentParser(add_help=False)
+    jars.add_argument(
+        "--classpath",
+        action="append",
+        default=[],
+        metavar="ENTRY",
+        help="another engine's jar, folder/* or Maven coordinates; may be repeated",
+    )
+
+    path = commands.add_parser("classpath", help="print the jars that a Java program needs")
+    path.set_defaults(command=_classpath)
+
+    check = commands.add_parser("doctor", help="check the set-up, and say how to mend it")
+    check.set_defaults(command=lambda _: doctor.run())
+
+    run = commands.add_parser("run", parents=[jars], help="run a model on arrays from files")
+    run.add_argument("model", metavar="MODEL", help="a folder, file, archive or URL")
+    formats = ", ".join(files.SUFFIXES)
+    run.add_argument("inputs", metavar="INPUT", nargs="+", type=Path, help=formats)
+    run.add_argument("-o", "--output", metavar="OUT", type=Path, help=f"save to one of {formats}")
+    run.add_argument("--engine", help="a DJL engine; by default the one for the model's suffix")
+    run.add_argument(
+        "--option",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a model option, such as runtime=python; may be repeated",
+    )
+    run.set_defaults(command=_run)
+
+    selftest = commands.add_parser(
+        "selftest", parents=[jars], help="try to crash this set-up, with and without protections"
+    )
+    selftest.add_argument("cases", metavar="CASE", nargs="*", help="a group's number or a name")
+    selftest.set_defaults(command=_selftest)
+    return parser
+
+
+def _classpath(args: argparse.Namespace) -> int:
+    print(os.pathsep.join(classpath.engine_jars()))
+    return 0
+
+
+def _selftest(args: argparse.Namespace) -> int:
+    from ndbridge.testing import _selftest
+
+    return _selftest.run(args.cases, classpath.resolve(args.classpath))
+
+
+def _run(args: argparse.Namespace) -> int:
+    output: Path | None = args.output
+    if output is not None:
+        _check_output(output, args.inputs)
+    if not all("=" in option for option in args.option):
+        raise ValueError(f"each of the options {args.option} must be KEY=VALUE")
+    options = dict(option.split("=", 1) for option in args.option)
+    named = [item for path in args.inputs for item in files.read(path).items()]
+    with load_model(args.model, args.engine, options, classpath=args.classpath) as model:
+        wanted = model._input_names()
+        if sorted(wanted) == sorted(name for name, _ in named):
+            named.sort(key=lambda item: wanted.index(item[0]))
+        results = model._predict_arrays(tuple(array for _, array in named))
+    names = [name for name, _ in results]
+    outputs = {
+        name if name and names.count(name) == 1 else f"output{at}": array
+        for at, (name, array) in enumerate(results)
+    }
+    if output is None:
+        print(*(f"{name}: {_summary(array)}" for name, array in outputs.items()), sep="\n")
+    else:
+        files.write(output, outputs)
+    return 0
+
+
+def _check_output(output: Path, inputs: Sequence[Path]) -> None:
+    if output.suffix.lower() not in files.SUFFIXES:
+        raise ValueError(f"the output {output} must end in one of {', '.join(files.SUFFIXES)}")
+    if not output.parent.is_dir():
+        raise FileNotFoundError(f"the output's folder {output.parent} does not exist")
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise ValueError(f"the output {output} would replace an input")
+
+
+def _summary(array: Array) -> str:
+    text = f"shape {array.shape}, {name_of(array.dtype)}"
+    values = cast(array, FLOAT32) if array.dtype == BFLOAT16 else array
+    if values.size and values.dtype.kind in "biuf":
+        text += f", min {values.min():.6g}, mean {values.mean(dtype=float):.6g}"
+        text += f", max {values.max():.6g}"
+    return text + "\n  " + np.array2string(values, threshold=12, separator=", ", prefix="  ")

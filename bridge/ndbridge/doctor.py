@@ -1,0 +1,111 @@
+"""Checks each part that ndbridge needs, and says how to mend the one that fails."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ndbridge.jvm import classpath, probe
+from ndbridge.kernels.paddle import loader
+
+_SECONDS = 120
+_OLDEST_JAVA = 11
+_PYTHON_TO_JAVA = """
+import jpype, ndbridge
+ndbridge.start_jvm()
+with jpype.JClass("ai.djl.ndarray.NDManager").newBaseManager("NDBridge") as manager:
+    result = ndbridge.to_java([1.0, 2.0], manager).mul(jpype.JInt(2))
+    print(ndbridge.from_java(result).tolist())
+"""
+_PADDLE = """
+from ndbridge.kernels.paddle.loader import import_paddle
+paddle = import_paddle("This needs")
+assert float(paddle.ones([2]).sum()) == 2
+print(paddle.__version__, "GPU" if paddle.is_compiled_with_cuda() else "CPU", "build")
+"""
+
+
+class _CheckError(Exception):
+    pass
+
+
+def run() -> int:
+    """Prints one line for each check, and returns 1 if any failed."""
+    get_java = f"Install Java {_OLDEST_JAVA} or later, and put it on PATH or set JAVA_HOME."
+    reinstall = "Install ndbridge again with pip, which builds or unpacks its jars and library."
+    checks: list[tuple[str, Callable[[], str], str]] = [
+        ("Python", _python, reinstall),
+        ("libpython", probe.find_libpython, "Without it, Java cannot start Python."),
+        ("Java", _java_version, get_java),
+        ("JPype", lambda: importlib.metadata.version("JPype1"), "Run: pip install JPype1"),
+        ("Paddle", _paddle, "Run: pip install --force-reinstall paddlepaddle"),
+        ("Python to Java", _python_to_java, f"JPype must find libjvm. {get_java}"),
+        ("Java to Python", _java_to_python, "Mend the failures above, or the one in this message."),
+    ]
+    status = 0
+    for name, check, remedy in checks:
+        try:
+            print(f"ok      {name}: {check()}", flush=True)
+        except (_CheckError, OSError, ImportError, subprocess.TimeoutExpired) as error:
+            print(f"FAILED  {name}: {error}\n        {remedy}", flush=True)
+            status = 1
+    return status
+
+
+def _output(*command: str) -> str:
+    environment = {**os.environ, "OPT_OUT_TRACKING": "true"}
+    done = subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=_SECONDS, check=False
+    )
+    if done.returncode:
+        raise _CheckError(f"exit status {done.returncode}: {done.stderr.strip()[-1500:]}")
+    return done.stdout.strip() or done.stderr.strip()
+
+
+def _python() -> str:
+    classpath.engine_jars()
+    if not Path(probe.NATIVE_LIBRARY).is_file():
+        raise _CheckError(f"{probe.NATIVE_LIBRARY} is missing")
+    return f"{platform.python_version()} at {sys.executable}"
+
+
+def _java() -> str:
+    home = os.environ.get("JAVA_HOME")
+    found = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    if found is None:
+        raise _CheckError(f"there is no java in {f'JAVA_HOME ({home})' if home else 'PATH'}")
+    return found
+
+
+def _java_version() -> str:
+    version = re.search(r'version "((\d+)[^"]*)"', _output(_java(), "-version"))
+    if version is None or int(version[2]) < _OLDEST_JAVA:
+        raise _CheckError(f"{_java()} is version {version[1] if version else 'unknown'}")
+    return f"{version[1]} at {_java()}"
+
+
+def _paddle() -> str:
+    if not loader.is_installed():
+        return "not installed; for Paddle models and gradients, run: pip install paddlepaddle"
+    return _output(sys.executable, "-c", _PADDLE)
+
+
+def _round_trip(*command: str) -> str:
+    answer = _output(*command)
+    if not answer.endswith("[2.0, 4.0]"):
+        raise _CheckError(f"twice [1.0, 2.0] came back as {answer}")
+    return "an array made the round trip"
+
+
+def _python_to_java() -> str:
+    return _round_trip(sys.executable, "-c", _PYTHON_TO_JAVA)
+
+
+def _java_to_python() -> str:
+    jars, python = os.pathsep.join(classpath.engine_jars()), f"-Dndbridge.python={sys.executable}"
+    return _round_trip(_java(), python, "-cp", jars, "org.ndbridge.internal.RoundTrip")

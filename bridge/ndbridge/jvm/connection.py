@@ -1,0 +1,68 @@
+"""What follows once JPype is running, whichever side started the other."""
+
+import faulthandler
+import importlib
+import os
+from typing import Any
+
+from ndbridge._version import __version__
+from ndbridge.jvm import channel, jmx
+from ndbridge.kernels.paddle import loader
+
+
+class _State:
+    is_connected = False
+    is_forked = False
+
+
+def is_connected() -> bool:
+    """Tells whether Java can call the engine. Raises in a forked child, where Java would hang."""
+    if _State.is_forked:
+        raise RuntimeError(
+            "this process was forked from one with a JVM, whose threads it does not have: use "
+            "multiprocessing's 'spawn' start method"
+        )
+    return _State.is_connected
+
+
+def host() -> Any:
+    """Returns the class that the native library defines."""
+    import jpype
+
+    return jpype.JClass("org.ndbridge.host.Host")
+
+
+def connect(*, python_outlives_jvm: bool) -> None:
+    """Protects the JVM from this Python, and opens the door to Java's calls."""
+    import jpype
+
+    loader.protect_signals()
+    _freeze_faulthandler()
+    os.register_at_fork(after_in_child=_after_fork)
+    host().removeJpypeHook(python_outlives_jvm)
+    jmx.register()
+    for module in filter(None, map(str.strip, os.environ.get("NDBRIDGE_IMPORTS", "").split(","))):
+        importlib.import_module(module)
+
+    def open_channel(parts: Any) -> Any:
+        return jpype.JLong(channel.open_channel(parts[0], parts[1]))
+
+    host().version = __version__
+    host().door = jpype.JProxy("java.util.function.Function", dict={"apply": open_channel})
+    _State.is_connected = True
+
+
+def _freeze_faulthandler() -> None:
+    """Either function replaces the JVM's SIGSEGV handler, and pytest calls both."""
+
+    def leave_handlers(*args: Any, **named: Any) -> Any:
+        return False
+
+    faulthandler.enable = faulthandler.disable = leave_handlers
+
+
+def _after_fork() -> None:
+    import jpype.config
+
+    _State.is_forked = True
+    jpype.config.onexit = False  # It would wait for the JVM's threads, for ever.

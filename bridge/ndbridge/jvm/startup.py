@@ -1,0 +1,65 @@
+"""Starting a JVM from Python, or adopting one that JPype has started."""
+
+import os
+import threading
+import warnings
+from collections.abc import Sequence
+
+from ndbridge.jvm import classpath as jars
+from ndbridge.jvm import connection, probe
+from ndbridge.jvm.classpath import Entries
+
+_DEFAULT_ARGS = (
+    "-Xrs",  # Ctrl-C and SIGTERM stay Python's.
+    "-Dslf4j.internal.verbosity=ERROR",  # A script needs no word about a missing logger.
+)
+_TRACKING = "OPT_OUT_TRACKING"
+
+_lock = threading.RLock()
+
+
+def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
+    """Starts a JVM that has DJL and this engine, or adds them to the one that is running.
+
+    `classpath` takes jars, folders, `folder/*` and Maven coordinates, and comes before the jars
+    that the package carries. A later call may add more. DJL's usage tracking is turned off, unless
+    `OPT_OUT_TRACKING` is already set.
+    """
+    if isinstance(jvm_args, str):
+        raise TypeError("jvm_args must be a list of options, not one string")
+    if connection.is_connected() and not classpath and not jvm_args:
+        return
+    import jpype
+
+    with _lock:
+        paths = jars.resolve(classpath)
+        is_new = not jpype.isJVMStarted()
+        if not connection.is_connected():
+            paths += jars.engine_jars()
+        if is_new:
+            known = filter(None, jpype.getClassPath().split(os.pathsep))
+            jpype.startJVM(*_DEFAULT_ARGS, *jvm_args, classpath=[*known, *paths], interrupt=True)
+        elif jvm_args:
+            warnings.warn("the JVM is already running, so jvm_args has no effect", stacklevel=2)
+        if not connection.is_connected():
+            system = jpype.JClass("java.lang.System")
+            if _TRACKING not in os.environ and system.getProperty(_TRACKING) is None:
+                system.setProperty(_TRACKING, "true")
+            system.load(probe.NATIVE_LIBRARY)
+            connection.connect(python_outlives_jvm=True)
+        if not is_new:
+            _extend_class_path(paths)
+
+
+def _extend_class_path(paths: list[str]) -> None:
+    import jpype
+
+    for path in paths:
+        if os.path.isdir(path):
+            jpype.addClassPath(path)
+        else:
+            jars.add_jar(path)
+    # DJL looks for engines only once, which may have been before these jars were there.
+    provider = jpype.JClass("ai.djl.engine.EngineProvider")
+    for found in jpype.JClass("java.util.ServiceLoader").load(provider):
+        jpype.JClass("ai.djl.engine.Engine").registerEngine(found)

@@ -1,0 +1,144 @@
+"""Java translators, fed with plain Python values and answering in them."""
+
+import io
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ndbridge.jvm.interop import java, values_of
+from ndbridge.memory.dtypes import Array
+from ndbridge.ops import dispatch
+
+_IMAGE = "ai.djl.modality.cv.Image"
+
+
+class Classification(NamedTuple):
+    """One class, and its probability."""
+
+    name: str
+    probability: float
+
+
+class Detection(NamedTuple):
+    """One object, with its box as (x, y, width, height) in the translator's units."""
+
+    name: str
+    probability: float
+    box: tuple[float, float, float, float]
+
+
+def instantiate(translator: Any) -> Any:
+    """Returns a Java translator or translator factory, given as itself or by its class name."""
+    if isinstance(translator, str):
+        try:
+            translator = java(translator)()
+        except TypeError as error:
+            raise ValueError(f"cannot make a {translator} without arguments: {error}") from None
+    kinds = java("ai.djl.translate.Translator"), java("ai.djl.translate.TranslatorFactory")
+    if not isinstance(translator, kinds):
+        raise TypeError(f"{translator!r} is neither a DJL Translator nor a TranslatorFactory")
+    return translator
+
+
+def choose(source: Any, model: Any, arguments: Mapping[str, Any]) -> tuple[Any, Any]:
+    """Returns a translator, and the class of its input. A factory is asked for its plainest."""
+    if isinstance(source, java("ai.djl.translate.Translator")):
+        methods = [m for m in source.getClass().getMethods() if m.getName() == "processInput"]
+        return source, min(methods, key=lambda m: bool(m.isBridge())).getParameterTypes()[1]
+    preferred = [_IMAGE, "java.lang.String", "[F"]
+    last = ["ai.djl.modality.Input", "ai.djl.ndarray.NDList"]
+
+    def rank(pair: Any) -> tuple[int, str, str]:
+        name = str(pair.getKey().getName())
+        place = preferred.index(name) if name in preferred else len(preferred) + (name in last)
+        return place, name, str(pair.getValue().getName())
+
+    types = min(source.getSupportedTypes(), key=rank)
+    settings = java("java.util.HashMap")(model.getProperties())
+    settings.putAll({key: as_text(value) for key, value in arguments.items()})
+    return source.newInstance(types.getKey(), types.getValue(), model, settings), types.getKey()
+
+
+def as_text(value: Any) -> str:
+    """Returns an option or argument as DJL reads it."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def to_input(value: Any, java_class: Any) -> Any:
+    """Converts `value` to what a translator takes."""
+    import jpype
+
+    if isinstance(value, jpype.JObject):
+        return value
+    name = str(java_class.getName())
+    if name == _IMAGE or (name == "java.lang.Object" and hasattr(value, "convert")):
+        return _to_image(value)
+    if java_class.isArray():
+        items = np.asarray(value).tolist() if java_class.getComponentType().isPrimitive() else value
+        return jpype.JClass(java_class)(items)
+    if name == "java.lang.String" and not isinstance(value, str):
+        raise TypeError(f"this translator takes text, not {type(value).__name__}")
+    if name in ("java.lang.String", "java.lang.Object"):
+        return value
+    if isinstance(value, tuple):  # Such as a question and its paragraph.
+        return jpype.JClass(java_class)(*value)
+    raise TypeError(f"this translator takes a {name}: pass its constructor's arguments as a tuple")
+
+
+def from_output(value: Any) -> Any:
+    """Converts what a translator returned. What has no natural form stays a Java object."""
+    import jpype
+
+    if isinstance(value, java("ai.djl.modality.cv.output.DetectedObjects")):
+        return [Detection(*_classification(item), _box(item)) for item in value.items()]
+    if isinstance(value, java("ai.djl.modality.Classifications")):
+        return sorted(map(_classification, value.items()), key=lambda item: -item.probability)
+    if isinstance(value, java(_IMAGE)):
+        with java("ai.djl.ndarray.NDManager").newBaseManager("NDBridge") as manager:
+            return from_output(value.toNDArray(manager))
+    if isinstance(value, java("ai.djl.ndarray.NDArray")):
+        return dispatch.expose(*values_of([value]))
+    if isinstance(value, jpype.JArray) and value.getClass().getComponentType().isPrimitive():
+        return np.array(value)
+    if isinstance(value, jpype.JArray | java("java.util.Collection")):
+        return [from_output(item) for item in value]
+    if isinstance(value, java("java.util.Map")):
+        return {from_output(key): from_output(value[key]) for key in value}
+    plain = {"String": str, "Boolean": bool, "Float": float, "Double": float, "Number": int}
+    kinds = [kind for name, kind in plain.items() if isinstance(value, java(f"java.lang.{name}"))]
+    return kinds[0](value) if kinds else value
+
+
+def _classification(item: Any) -> Classification:
+    return Classification(str(item.getClassName()), float(item.getProbability()))
+
+
+def _box(item: Any) -> tuple[float, float, float, float]:
+    box = item.getBoundingBox().getBounds()
+    return float(box.getX()), float(box.getY()), float(box.getWidth()), float(box.getHeight())
+
+
+def _to_image(value: Any) -> Any:
+    """Takes a path, a file's bytes, a PIL image, or pixels as uint8 (height, width[, channels])."""
+    import jpype
+
+    factory = java("ai.djl.modality.cv.ImageFactory").getInstance()
+    if isinstance(value, str | os.PathLike):
+        with open(value, "rb") as file:
+            value = file.read()
+    if isinstance(value, bytes | io.BytesIO):
+        content = value if isinstance(value, bytes) else value.getvalue()
+        return factory.fromInputStream(java("java.io.ByteArrayInputStream")(content))
+    pixels: Array = np.atleast_3d(value.convert("RGB") if hasattr(value, "convert") else value)
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        raise ValueError(
+            f"an image is uint8 (height, width, channels), not {pixels.dtype} {pixels.shape}"
+        )
+    packed = np.full((*pixels.shape[:2], 4), 255, np.uint8)
+    packed[..., 2::-1] = pixels[..., :3]
+    argb = jpype.JArray(jpype.JInt)(packed.view("<i4").ravel())
+    return factory.fromPixels(argb, pixels.shape[1], pixels.shape[0])

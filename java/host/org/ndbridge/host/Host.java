@@ -1,0 +1,138 @@
+package org.ndbridge.host;
+
+import java.lang.ref.WeakReference;
+import java.lang.reflect.Field;
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.nio.MappedByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * What a process has only one of: the link to its Python. Not part of the public API.
+ *
+ * <p>The native library carries this class and defines it in the bootstrap loader. JPype never lets
+ * go of a class that it has seen, so only JDK types pass through here, and any class loader that
+ * uses the engine can still be collected.
+ */
+public final class Host {
+
+    /** The version of the Python package, once that is connected. */
+    public static volatile String version;
+
+    /**
+     * Opens a channel: takes its buffer and its slot, and returns the function to {@link #call}.
+     */
+    public static volatile Function<Object[], Long> door;
+
+    /** Takes the level, logger name and text of each Python log record. */
+    public static volatile WeakReference<Consumer<String[]>> log = new WeakReference<>(null);
+
+    private static final Class<?> DIRECT = ByteBuffer.allocateDirect(0).getClass();
+    private static final Field ATTACHMENT = field(DIRECT, "att");
+    private static final Field CLEANER = field(DIRECT, "cleaner");
+    private static final Field FILE = field(MappedByteBuffer.class, "fd");
+    private static final Field SEGMENT = field(Buffer.class, "segment");
+
+    private static volatile Runnable last;
+
+    private Host() {}
+
+    /** Calls a Python function, given by its address, on a pinned thread state. */
+    public static native long call(long function);
+
+    /** Returns a buffer over memory that it does not hold. */
+    public static native ByteBuffer window(long address, int size);
+
+    /** Returns the address of a direct buffer's first byte. */
+    public static native long address(ByteBuffer buffer);
+
+    /** Starts Python and runs a script, once. Returns why it could not, or null. */
+    public static native String startPython(byte[] library, byte[] executable, byte[] script);
+
+    private static native Object read(Field field, Object target);
+
+    private static native Object readStatic(Field field, Class<?> owner);
+
+    /**
+     * Returns the buffer that a direct buffer was sliced from, or null if the memory is that of an
+     * Arena or a mapped file, or if this JDK does not tell.
+     */
+    public static ByteBuffer root(ByteBuffer buffer) {
+        if (ATTACHMENT == null || CLEANER == null || FILE == null) {
+            return null;
+        }
+        Object link = buffer;
+        while (DIRECT.isInstance(link)
+                && read(FILE, link) == null
+                && (SEGMENT == null || read(SEGMENT, link) == null)) {
+            Object parent = read(ATTACHMENT, link);
+            if (parent == null) {
+                return (ByteBuffer) link;
+            }
+            link = parent;
+        }
+        return null;
+    }
+
+    /** Returns what frees a root buffer after its collection, or null if someone else frees it. */
+    public static Object cleaner(ByteBuffer root) {
+        return read(CLEANER, root);
+    }
+
+    /**
+     * Removes JPype's shutdown hook, which interrupts the application's own hooks and cuts them off
+     * from Python.
+     *
+     * @param runLast whether to run it after them, which a Python that outlives the JVM needs
+     */
+    public static void removeJpypeHook(boolean runLast) throws ClassNotFoundException {
+        Class<?> registry = Class.forName("java.lang.ApplicationShutdownHooks");
+        List<Object> hooks;
+        synchronized (registry) {
+            Map<?, ?> all = (Map<?, ?>) readStatic(field(registry, "hooks"), registry);
+            hooks = new ArrayList<>(all.keySet());
+        }
+        for (Object hook : hooks) {
+            Runnable task = taskOf(hook);
+            if (task != null && task.getClass().getName().startsWith("org.jpype.JPypeContext")) {
+                Runtime.getRuntime().removeShutdownHook((Thread) hook);
+                last = runLast ? task : null;
+            }
+        }
+    }
+
+    /** Passes a Python log record to the class loader that connected last. */
+    public static void publish(String level, String logger, String text) {
+        Consumer<String[]> consumer = log.get();
+        if (consumer != null) {
+            consumer.accept(new String[] {level, logger, text});
+        }
+    }
+
+    /** Called by the native library as the JVM dies. */
+    static void finish() {
+        if (last != null) {
+            last.run();
+        }
+    }
+
+    private static Runnable taskOf(Object thread) {
+        Field holder = field(Thread.class, "holder"); // Since Java 19.
+        Object owner = holder == null ? thread : read(holder, thread);
+        Field task =
+                holder == null ? field(Thread.class, "target") : field(holder.getType(), "task");
+        return task == null || owner == null ? null : (Runnable) read(task, owner);
+    }
+
+    private static Field field(Class<?> owner, String name) {
+        try {
+            return owner.getDeclaredField(name);
+        } catch (NoSuchFieldException e) {
+            return null;
+        }
+    }
+}
