@@ -1,0 +1,28 @@
+package org.ndbridge;
+
+import ai.djl.engine.Engine;
+import ai.djl.engine.EngineProvider;
+
+import org.ndbridge.internal.BridgeEngine;
+
+/** Offers the engine {@code NDBridge} to DJL. Python starts only when the engine is asked for. */
+public final class NDBridgeProvider implements EngineProvider {
+
+    /** Called by DJL's service loader. */
+    public NDBridgeProvider() {}
+
+    @Override
+    public String getEngineName() {
+        return BridgeEngine.NDBRIDGE.getEngineName();
+    }
+
+    @Override
+    public int getEngineRank() {
+        return BridgeEngine.NDBRIDGE.getRank();
+    }
+
+    @Override
+    public Engine getEngine() {
+        return BridgeEngine.NDBRIDGE.connect();
+    }
+}

@@ -1,0 +1,97 @@
+package org.ndbridge.internal;
+
+import ai.djl.Device;
+import ai.djl.Model;
+import ai.djl.engine.Engine;
+import ai.djl.engine.StandardCapabilities;
+import ai.djl.ndarray.NDManager;
+import ai.djl.training.GradientCollector;
+
+/** The engine, under either of its names. Python starts when one is first asked for. */
+public final class BridgeEngine extends Engine {
+
+    /** The engine's own name. */
+    public static final BridgeEngine NDBRIDGE = new BridgeEngine("NDBridge", 5);
+
+    /** The name and rank of the engine that DJL removed. */
+    public static final BridgeEngine PADDLE = new BridgeEngine("PaddlePaddle", 10);
+
+    private static final Op SEED = new Op("$seed");
+    private static final Op HAS_CUDA = new Op("$has_cuda");
+
+    private static volatile boolean connected;
+
+    private final String name;
+    private final int rank;
+
+    private BridgeEngine(String name, int rank) {
+        this.name = name;
+        this.rank = rank;
+    }
+
+    /** Returns this engine, with Python running. After a failure, the next call tries again. */
+    public BridgeEngine connect() {
+        if (!connected) {
+            Interpreter.connect();
+            connected = true;
+        }
+        return this;
+    }
+
+    @Override
+    public Engine getAlternativeEngine() {
+        return null;
+    }
+
+    @Override
+    public String getEngineName() {
+        return name;
+    }
+
+    @Override
+    public int getRank() {
+        return rank;
+    }
+
+    @Override
+    public String getVersion() {
+        return Version.JAR;
+    }
+
+    @Override
+    public boolean hasCapability(String capability) {
+        return StandardCapabilities.CUDA.equals(capability) && (Boolean) HAS_CUDA.call();
+    }
+
+    /** Arrays are always in host memory, so a GPU is used only where one is asked for. */
+    @Override
+    public Device defaultDevice() {
+        return Device.cpu();
+    }
+
+    @Override
+    public Model newModel(String modelName, Device device) {
+        return new BridgeModel(modelName, newBaseManager(device));
+    }
+
+    @Override
+    public NDManager newBaseManager() {
+        return newBaseManager(null);
+    }
+
+    @Override
+    public NDManager newBaseManager(Device device) {
+        return new BridgeManager(BridgeManager.ROOT, device, this);
+    }
+
+    @Override
+    public GradientCollector newGradientCollector() {
+        return new Collector();
+    }
+
+    @Override
+    public void setRandomSeed(int seed) {
+        super.setRandomSeed(seed);
+        SEED.call(seed);
+    }
+}

@@ -1,0 +1,44 @@
+package org.ndbridge.internal;
+
+import java.util.stream.Collectors;
+
+/** Guard mode's record of where an array was made and where it was closed. */
+final class History {
+
+    static final boolean ENABLED = (Boolean) new Op("$guard_enabled").call();
+
+    private static final Op NOTE_ORIGIN = new Op("$note_origin");
+    private static final int FRAMES = 6;
+
+    private final String made = caller();
+    private volatile String closed = "";
+
+    /** Also tells Python, for its leak reports. */
+    History(Handle handle) {
+        NOTE_ORIGIN.call(handle, made);
+    }
+
+    void noteClose() {
+        closed = caller();
+    }
+
+    @Override
+    public String toString() {
+        return "\nIt was made at:\n" + made + "and closed at:\n" + closed;
+    }
+
+    private static String caller() {
+        return StackWalker.getInstance()
+                .walk(
+                        frames ->
+                                frames.dropWhile(History::isEngine)
+                                        .limit(FRAMES)
+                                        .map(frame -> "  " + frame.toStackTraceElement() + "\n")
+                                        .collect(Collectors.joining()));
+    }
+
+    private static boolean isEngine(StackWalker.StackFrame frame) {
+        String name = frame.getClassName();
+        return name.startsWith("org.ndbridge.internal.") || name.startsWith("ai.djl.ndarray.");
+    }
+}
