@@ -1,0 +1,69 @@
+# Needs Python 3.10+, a JDK 17+ and a C compiler. Everything else goes into .venv and build.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+GRADLE := sh scripts/gradle --console=plain --quiet
+RESNET := build/models/resnet18
+IMAGE ?= $(RESNET)/cat.png
+
+# Without this, DJL contacts the cloud metadata address.
+export OPT_OUT_TRACKING := true
+export HF_HUB_DISABLE_TELEMETRY := 1
+export NDBRIDGE_PYTHON := $(CURDIR)/$(BIN)/python
+# The shell gets the photo's name as a variable, unexpanded, so any name works.
+export PHOTO := $(if $(filter file,$(origin IMAGE)),$(IMAGE),$(value IMAGE))
+unexport IMAGE
+
+NATIVE_SOURCES := $(shell find bridge/native java/engine java/generator java/host java/resources -type f)
+
+.PHONY: demo test lint format docs soak bench clean
+
+demo: $(VENV)/demo $(RESNET)
+	@test -f "$$PHOTO" || { echo "There is no photo at $$PHOTO" >&2; exit 1; }
+	@mkdir -p build/demo
+	javac -cp "$$($(BIN)/ndbridge classpath)" -d build/demo examples/resnet/Classify.java
+	java -Dslf4j.internal.verbosity=ERROR -cp "$$($(BIN)/ndbridge classpath):build/demo" Classify $(RESNET) "$$PHOTO"
+	$(BIN)/python examples/resnet/classify.py $(RESNET) "$$PHOTO"
+
+test: lint $(RESNET)
+	$(GRADLE) -Pstrict check stageTests
+	$(BIN)/pytest
+
+lint: $(VENV)/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(VENV)/test
+	$(BIN)/ruff format .
+	$(GRADLE) format
+
+docs: $(VENV)/package
+	$(BIN)/python scripts/op_reference.py > docs/ops.md
+
+soak: $(VENV)/test
+	$(GRADLE) stageTests
+	$(BIN)/python tests/soak.py
+
+bench: $(VENV)/bench $(RESNET)
+	$(GRADLE) stageTests stageBenchmarks
+	$(BIN)/python benchmarks/run.py
+
+clean:
+	rm -rf $(VENV) .gradle build bridge/ndbridge/jvm/lib
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+
+$(VENV)/package: pyproject.toml build.gradle $(NATIVE_SOURCES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[paddle,maven]'
+	@touch $@
+
+$(VENV)/demo $(VENV)/test $(VENV)/bench: $(VENV)/%: pyproject.toml | $(VENV)/package
+	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@
+
+$(RESNET): | $(VENV)/demo
+	$(BIN)/python examples/resnet/export.py $@
