@@ -1,16 +1,16 @@
 /* The one way from Java into Python: call a function of no arguments, which returns an integer. */
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "host.h"
 
-enum { CALL_INTERRUPTED = -4, GIL_WAS_UNLOCKED = 1 };
+enum { CALL_INTERRUPTED = -4, CALL_AFTER_FORK = -5, GIL_WAS_UNLOCKED = 1 };
 
 static atomic_int calls_in_flight;
 static atomic_bool refusing;
+static bool forked;
 
 /* Python makes a thread state for each call from a foreign thread, which costs ten times the call
  * and wipes threading.local. One unmatched PyGILState_Ensure pins it until the thread ends. */
@@ -26,23 +26,17 @@ static bool enter(void) {
 
 static void sleep_microseconds(long count) { nanosleep(&(struct timespec){0, count * 1000}, NULL); }
 
-static int raise_again(void *saved) {
-  void **error = saved;
-  py.PyErr_Restore(error[0], error[1], error[2]);
-  free(error);
-  return -1;
-}
-
 /* The function lets out only what a signal handler raised on Python's main thread, such as
- * KeyboardInterrupt. Java cannot carry that, so it is raised again when Python next runs. */
-static void defer_exception(void) {
-  void **error = malloc(3 * sizeof *error);
-  if (error == NULL) abort();
-  py.PyErr_Fetch(&error[0], &error[1], &error[2]);
-  py.Py_AddPendingCall(raise_again, error);
+ * KeyboardInterrupt. It waits here, under the GIL, for Java to fetch it through JPype. */
+static void *interruption[3];
+
+JNIEXPORT void ndbridge_raise_interruption(void) {
+  py.PyErr_Restore(interruption[0], interruption[1], interruption[2]);
+  interruption[0] = interruption[1] = interruption[2] = NULL;
 }
 
 jlong JNICALL host_call(JNIEnv *env, jclass host, jlong function) {
+  if (forked) return CALL_AFTER_FORK;
   /* Only a daemon thread can arrive so late. It stops here, as the JVM is about to stop it. */
   while (!enter()) pause();
   if (pinned_state == NULL && py.PyGILState_GetThisThreadState() == NULL) {
@@ -53,7 +47,7 @@ jlong JNICALL host_call(JNIEnv *env, jclass host, jlong function) {
   jlong status = CALL_INTERRUPTED;
   void *result = py.PyObject_CallNoArgs((void *)(intptr_t)function);
   if (result == NULL) {
-    defer_exception();
+    py.PyErr_Fetch(&interruption[0], &interruption[1], &interruption[2]);
   } else {
     status = py.PyLong_AsLongLong(result);
     py.Py_DecRef(result);
@@ -70,6 +64,8 @@ void JNICALL unpin_thread(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
   pinned_state = NULL;
   calls_in_flight--;
 }
+
+void note_fork(void) { forked = true; }
 
 void refuse_calls(void) { refusing = true; }
 

@@ -9,6 +9,7 @@
 /* call.c: Java threads entering Python. */
 jlong JNICALL host_call(JNIEnv *env, jclass host, jlong function);
 void JNICALL unpin_thread(jvmtiEnv *jvmti, JNIEnv *env, jthread thread);
+void note_fork(void);
 void refuse_calls(void);
 bool calls_finish_within(int milliseconds);
 
@@ -16,7 +17,6 @@ bool calls_finish_within(int milliseconds);
  * They are looked up at run time, so one build serves every Python version. */
 struct python_api {
   int (*Py_IsInitialized)(void);
-  int (*Py_AddPendingCall)(int (*)(void *), void *);
   void (*Py_DecRef)(void *);
   int (*PyGILState_Ensure)(void);
   void (*PyGILState_Release)(int);

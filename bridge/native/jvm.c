@@ -1,6 +1,7 @@
 /* Installs the Host class, stands in for libjvm so that JPype joins a running JVM, and ends the
  * process safely. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +84,7 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
   dlopen(self.dli_fname, RTLD_NOW | RTLD_NODELETE);
   the_vm = vm;
   find_python();
+  pthread_atfork(NULL, NULL, note_fork);
 
   jclass host = (*env)->DefineClass(env, "org/ndbridge/host/Host", NULL, (const jbyte *)HOST_CLASS,
                                     sizeof HOST_CLASS);

@@ -21,7 +21,6 @@ static sem_t started;
 
 void find_python(void) {
   LOOK_UP(Py_IsInitialized);
-  LOOK_UP(Py_AddPendingCall);
   LOOK_UP(Py_DecRef);
   LOOK_UP(PyGILState_Ensure);
   LOOK_UP(PyGILState_Release);

@@ -3,18 +3,23 @@
 The names in `__all__`, and `ndbridge.testing`, are the public API. Every other module is private.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ndbridge._version import __version__
-from ndbridge.array.gradients import GradientCollector
-from ndbridge.array.manager import NDManager, set_random_seed
-from ndbridge.array.ndarray import NDArray
-from ndbridge.array.report import leak_report, memory_stats
-from ndbridge.errors import ClosedError, GradientError, MalformedModelError, ModelError
-from ndbridge.jvm.driver import Model, load_model
-from ndbridge.jvm.interop import from_java, to_java
-from ndbridge.jvm.startup import start_jvm
-from ndbridge.jvm.translation import Classification, Detection
-from ndbridge.memory.context import set_memory_limit
-from ndbridge.ops.custom import register_op
+
+if TYPE_CHECKING:
+    from ndbridge.array.gradients import GradientCollector
+    from ndbridge.array.manager import NDManager, set_random_seed
+    from ndbridge.array.ndarray import NDArray
+    from ndbridge.array.report import leak_report, memory_stats
+    from ndbridge.errors import ClosedError, GradientError, MalformedModelError, ModelError
+    from ndbridge.jvm.driver import Model, load_model
+    from ndbridge.jvm.interop import from_java, to_java
+    from ndbridge.jvm.startup import start_jvm
+    from ndbridge.jvm.translation import Classification, Detection
+    from ndbridge.memory.context import set_memory_limit
+    from ndbridge.ops.custom import register_op
 
 __all__ = [
     "Classification",
@@ -38,3 +43,30 @@ __all__ = [
     "start_jvm",
     "to_java",
 ]
+
+# Names load on first use, so that pytest's plugin costs nothing to a run that does not use it.
+_MODULES = {
+    "array.gradients": "GradientCollector",
+    "array.manager": "NDManager set_random_seed",
+    "array.ndarray": "NDArray",
+    "array.report": "leak_report memory_stats",
+    "errors": "ClosedError GradientError MalformedModelError ModelError",
+    "jvm.driver": "Model load_model",
+    "jvm.interop": "from_java to_java",
+    "jvm.startup": "start_jvm",
+    "jvm.translation": "Classification Detection",
+    "memory.context": "set_memory_limit",
+    "ops.custom": "register_op",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for module, names in _MODULES.items():
+            if name in names.split():
+                globals()[name] = getattr(importlib.import_module(f"ndbridge.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'ndbridge' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -24,8 +24,11 @@ public final class Forwarders {
     private static final Set<String> DEFAULTS =
             Set.of(
                     ("all any none countNonzero duplicate swapAxes squeeze split crop toTensor"
-                         + " swish mish rsub rsubi rdiv rdivi rmod rmodi rpow")
+                                    + " swish mish rsub rsubi rdiv rdivi rmod rmodi rpow")
                             .split(" "));
+
+    /** Methods whose numbers, as on the PyTorch engine, have no dtype of their own. */
+    private static final Set<String> WEAK = Set.of("clip rdiv rdivi rmod rmodi rpow".split(" "));
 
     /** Methods that are not ops. */
     private static final Set<String> SKIPPED =
@@ -82,7 +85,8 @@ public final class Forwarders {
             String type = method.getGenericParameterTypes()[i].getTypeName().replace('$', '.');
             boolean spread = method.isVarArgs() && i == method.getParameterCount() - 1;
             parameters.add((spread ? type.replace("[]", "...") : type) + " a" + i);
-            arguments.add(type.equals("java.lang.Number") ? "new Scalar(a" + i + ")" : "a" + i);
+            boolean typed = type.equals("java.lang.Number") && !WEAK.contains(method.getName());
+            arguments.add(typed ? "new Scalar(a" + i + ")" : "a" + i);
         }
         boolean inPlace = method.getName().endsWith("i");
         return String.format(

@@ -1,3 +1,4 @@
 """NDArray and NDManager for Python, which need no JVM."""
 
-import ndbridge.kernels.numpy  # noqa: F401 - registers the default backend
+import ndbridge.kernels.numpy
+import ndbridge.ops.table.factories  # noqa: F401 - these two register the ops and their kernels

@@ -102,7 +102,7 @@ def open_channel(java_buffer: Any, slot: Any) -> int:
             return _NOTHING if result is None else reply(_IN_BUFFER, result)
         except BaseException as error:
             if not isinstance(error, Exception) and _is_main_thread():
-                raise  # From a signal handler: the native library raises it again later.
+                raise  # From a signal handler: Java passes it on as it is.
             return reply(_FAILED, _describe(error))
 
     function = functools.partial(quiet.new_context().run, serve)

@@ -1,18 +1,20 @@
 """What follows once JPype is running, whichever side started the other."""
 
+import ctypes
 import faulthandler
 import importlib
 import os
 from typing import Any
 
 from ndbridge._version import __version__
-from ndbridge.jvm import channel, jmx
+from ndbridge.jvm import channel, jmx, probe
 from ndbridge.kernels.paddle import loader
 
 
 class _State:
     is_connected = False
     is_forked = False
+    interruption: BaseException | None = None
 
 
 def is_connected() -> bool:
@@ -47,9 +49,24 @@ def connect(*, python_outlives_jvm: bool) -> None:
     def open_channel(parts: Any) -> Any:
         return jpype.JLong(channel.open_channel(parts[0], parts[1]))
 
+    host().interruption = jpype.JProxy("java.lang.Runnable", dict={"run": _raise_interruption})
     host().version = __version__
     host().door = jpype.JProxy("java.util.function.Function", dict={"apply": open_channel})
     _State.is_connected = True
+
+
+def last_interruption() -> BaseException | None:
+    """Returns, and forgets, what a signal handler last raised inside a call from Java."""
+    error, _State.interruption = _State.interruption, None
+    return error
+
+
+def _raise_interruption() -> None:
+    try:
+        ctypes.PyDLL(probe.NATIVE_LIBRARY).ndbridge_raise_interruption()
+    except BaseException as error:
+        _State.interruption = error
+        raise
 
 
 def _freeze_faulthandler() -> None:

@@ -1,5 +1,6 @@
 """DJL models, on any engine, for a script that knows nothing of JPype."""
 
+import contextlib
 import os
 import re
 import threading
@@ -19,16 +20,19 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _ENGINES = {".pt": "PyTorch", ".onnx": "OnnxRuntime"}
+_OWN_NAMES = ("NDBridge", "PaddlePaddle")
 _URL = re.compile(r"[a-z][a-z0-9+]*:/|jar:")
 
 
 class Model:
-    """A loaded DJL model, which `load_model` returns. Threads may share it; their calls queue."""
+    """A loaded DJL model, which `load_model` returns. Threads may share it."""
 
     def __init__(self, model: Any, translator: Any, arguments: Mapping[str, Any]) -> None:
         self._model = model
         self._input_class = None
-        self._lock = threading.RLock()
+        self._lock: contextlib.AbstractContextManager[Any] = threading.RLock()
+        if translator is None and model.getNDManager().getEngine().getEngineName() in _OWN_NAMES:
+            self._lock = contextlib.nullcontext()  # This engine is safe without, and has workers.
         if translator is None:
             self._predictor = model.newPredictor()
         else:
@@ -51,7 +55,7 @@ class Model:
             return translation.from_output(result)
 
     def close(self) -> None:
-        """Frees the model, after any call that is under way."""
+        """Frees the model, which a call that is under way does not suffer from."""
         with self._lock, python_errors():
             model, self._model = self._model, None
             if model is not None:
@@ -68,8 +72,7 @@ class Model:
         if not inputs:
             raise ValueError("predict needs at least one array")
         with self._lock, python_errors():
-            self._check_open()
-            with self._model.getNDManager().newSubManager() as manager:
+            with self._check_open().getNDManager().newSubManager() as manager:
                 arrays = java("ai.djl.ndarray.NDList")()
                 for array in inputs:
                     arrays.add(to_java(array, manager))
@@ -83,9 +86,11 @@ class Model:
         described = block.describeInput() if block.isInitialized() else None
         return [] if described is None else [str(name) for name in described.keys()]  # noqa: SIM118
 
-    def _check_open(self) -> None:
-        if self._model is None:
+    def _check_open(self) -> Any:
+        model = self._model
+        if model is None:
             raise ClosedError("this model is closed")
+        return model
 
 
 def load_model(

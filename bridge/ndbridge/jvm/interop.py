@@ -48,6 +48,8 @@ def python_errors() -> Iterator[None]:
         cause = error
         while isinstance(cause, java("ai.djl.translate.TranslateException")) and cause.getCause():
             cause = cause.getCause()
+        if isinstance(cause, java("org.jpype.PyExceptionProxy")):
+            raise connection.last_interruption() or error from None
         message = str(cause.getMessage() or cause)
         kinds = [kind for name, kind in _ERRORS.items() if isinstance(cause, java(name))]
         if isinstance(cause, java("java.lang.IllegalStateException")) and "closed" in message:

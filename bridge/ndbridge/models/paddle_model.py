@@ -29,7 +29,7 @@ _PADDLE_ERRORS = (RuntimeError, ValueError, OSError, SystemError, LookupError, T
 
 
 class PaddleModel:
-    """One model, and the parent predictors that its sessions are cloned from."""
+    """One model, and the predictors that its sessions run on."""
 
     def __init__(self, files: ModelFiles, request: Request) -> None:
         self._paddle = import_paddle("A Paddle model needs")
@@ -41,27 +41,27 @@ class PaddleModel:
         self.inputs, self.outputs = self.program.inputs, self.program.outputs
         self.uses_onednn = request.flag("enableMKLDNN", True)
         self._files, self._request = files, request
-        self._parents: dict[tuple[int | None, bool], Any] = {}
+        self._families: dict[tuple[int | None, bool], _Family] = {}
         self._lock = threading.RLock()
         try:
-            self.parent(request.gpu, self.uses_onednn)
+            self.family(request.gpu, self.uses_onednn)
         except MalformedModelError as error:
             if not self.uses_onednn or request.gpu is not None:
                 raise
-            self.parent(None, onednn=False)
+            self.family(None, onednn=False)
             self.give_up_onednn(error)
 
     def open_session(self, gpu: int | None) -> Session:
         """Returns a session with a predictor of its own."""
         return _Session(self, gpu)
 
-    def parent(self, gpu: int | None, onednn: bool) -> Any:
-        """Returns the predictor that holds the weights."""
+    def family(self, gpu: int | None, onednn: bool) -> "_Family":
+        """Returns the predictors for a device, and loads the first."""
         with self._lock:
-            if (gpu, onednn) not in self._parents:
+            if (gpu, onednn) not in self._families:
                 config = self._configure(gpu, onednn)
                 try:
-                    self._parents[gpu, onednn] = self._paddle.inference.create_predictor(config)
+                    parent = self._paddle.inference.create_predictor(config)
                 except _PADDLE_ERRORS as error:
                     raise MalformedModelError(
                         f"Paddle {self._paddle.__version__} cannot read {self._files.program}: "
@@ -69,7 +69,8 @@ class PaddleModel:
                         "Paddle 2.6 or later, or convert it with paddle2onnx and run that with "
                         "runtime=python."
                     ) from None
-            return self._parents[gpu, onednn]
+                self._families[gpu, onednn] = _Family(parent, onednn)
+            return self._families[gpu, onednn]
 
     def give_up_onednn(self, error: Exception) -> None:
         """Makes every session run without oneDNN from now on, and logs that once."""
@@ -109,62 +110,73 @@ class PaddleModel:
         return config
 
 
-class _Clone:
-    """A predictor, which breaks if its parent is freed before it."""
+class _Family:
+    """A predictor and its clones, which share its weights.
+
+    Freeing any one predictor of a .pdmodel frees the weights of all. So none is freed before the
+    family, and a clone that a session is done with waits for the next session.
+    """
 
     def __init__(self, parent: Any, onednn: bool) -> None:
         self.onednn = onednn
-        self._parent = parent
-        self.predictor = parent.clone()
+        self.parent = parent
+        self.idle: list[Any] = []
+
+
+class _Clone:
+    """One session's turn with a predictor."""
+
+    def __init__(self, family: _Family) -> None:
+        self.family = family
+        try:
+            self.predictor = family.idle.pop()
+        except IndexError:
+            self.predictor = family.parent.clone()
 
     def __del__(self) -> None:
-        self.predictor = None
+        self.family.idle.append(self.predictor)
 
 
 class _Session:
     def __init__(self, model: PaddleModel, gpu: int | None) -> None:
         self._model, self._gpu = model, gpu
         self._lock = threading.Lock()
-        self._clone = self._new_clone(model.uses_onednn)
+        self._clone = _Clone(model.family(gpu, model.uses_onednn))
 
     def __call__(self, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
         model = self._model
+        # An input of the wrong dtype would leave the predictor failing on good ones.
         _check_inputs(model.inputs, arrays, lods)
         with self._lock:
-            if self._clone.onednn and not model.uses_onednn:
-                self._clone = self._new_clone(onednn=False)
+            if self._clone.family.onednn and not model.uses_onednn:
+                self._clone = _Clone(model.family(self._gpu, onednn=False))
             try:
-                return self._run(self._clone, arrays, lods)
+                return self._run(self._clone.predictor, arrays, lods)
             except _PADDLE_ERRORS as error:
-                # A run that failed can leave its predictor failing on good input.
-                self._clone = self._new_clone(self._clone.onednn)
                 is_gap = isinstance(error, NotImplementedError) or _ONEDNN_FAULT.search(str(error))
-                if self._clone.onednn and self._gpu is None and is_gap:
+                if self._clone.family.onednn and self._gpu is None and is_gap:
                     return self._run_without_onednn(arrays, lods, error)
                 raise _failure(error, arrays) from None
 
     def _run_without_onednn(
         self, arrays: Sequence[Array], lods: Sequence[Lod], reason: Exception
     ) -> list[Output]:
-        plain = self._new_clone(onednn=False)
+        plain = _Clone(self._model.family(self._gpu, onednn=False))
         try:
-            outputs = self._run(plain, arrays, lods)
+            outputs = self._run(plain.predictor, arrays, lods)
         except _PADDLE_ERRORS as error:
             raise _failure(error, arrays) from None
         self._model.give_up_onednn(reason)
         self._clone = plain
         return outputs
 
-    def _new_clone(self, onednn: bool) -> _Clone:
-        return _Clone(self._model.parent(self._gpu, onednn), onednn)
+    def _run(self, predictor: Any, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
+        from ndbridge.kernels.paddle.tensors import to_tensor
 
-    def _run(self, clone: _Clone, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
-        from ndbridge.kernels.paddle.tensors import is_shareable, to_array, to_tensor
-
-        model, predictor = self._model, clone.predictor
+        model = self._model
         tensors, shared = {}, []
         for spec, array, lod in zip(model.inputs, arrays, lods, strict=True):
-            if spec.name in model.program.only_read and is_shareable(array):
+            if _may_share(model.program, spec, array):
                 shared.append(spec)
             else:
                 array = array.copy()
@@ -176,15 +188,39 @@ class _Session:
         try:
             results = predictor.run([tensors[name] for name in predictor.get_input_names()])
         finally:
-            # Else the predictor would hold the caller's memory until its next run.
             for spec in shared:
-                placeholder = to_tensor(np.zeros(1, spec.dtype))
-                predictor.get_input_handle(spec.name).share_external_data(placeholder)
-        # The next run overwrites an output, which may also be a weight: each is copied.
+                _let_go(predictor, spec)
         return [
-            Output(name, context.copy_of(canonical(to_array(result))), result.get_tensor().lod())
+            Output(name, _keep(_read(predictor, name, result)), result.get_tensor().lod())
             for name, result in zip(predictor.get_output_names(), results, strict=True)
         ]
+
+
+def _may_share(program: paddle_program.Program, spec: Spec, array: Array) -> bool:
+    from ndbridge.kernels.paddle.tensors import is_shareable
+
+    return spec.name in program.only_read and is_shareable(array)
+
+
+def _let_go(predictor: Any, spec: Spec) -> None:
+    """Replaces a shared input, which the predictor would hold until its next run."""
+    from ndbridge.kernels.paddle.tensors import to_tensor
+
+    predictor.get_input_handle(spec.name).share_external_data(to_tensor(np.zeros(1, spec.dtype)))
+
+
+def _read(predictor: Any, name: str, result: Any) -> Array:
+    """Returns an output's elements, which `run` may have left in one of oneDNN's own orders."""
+    from ndbridge.kernels.paddle.tensors import to_array
+
+    if result.get_tensor()._layout() == "ONEDNN":
+        return np.asarray(predictor.get_output_handle(name).copy_to_cpu())
+    return to_array(result)
+
+
+def _keep(output: Array) -> Array:
+    """Returns a copy: the next run overwrites an output, which may also be an input or a weight."""
+    return context.copy_of(canonical(output))
 
 
 def _check_inputs(specs: Sequence[Spec], arrays: Sequence[Array], lods: Sequence[Lod]) -> None:

@@ -1,9 +1,12 @@
 """Ops that users register."""
 
 import inspect
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
+import ndbridge.ops.table.factories  # noqa: F401 - so that no built-in name can be taken
+from ndbridge.errors import ModelError
 from ndbridge.memory import borrow
 from ndbridge.ops import dispatch, rules
 from ndbridge.ops.registry import Function
@@ -28,7 +31,11 @@ class _CustomOp(dispatch.Op):
         arrays = [dense(value).view() for value in inputs]
         for array in arrays:
             array.flags.writeable = False
-        results = [self._function(*arrays, **params)]
+        try:
+            results = [self._function(*arrays, **params)]
+        except (Exception, SystemExit) as error:
+            trace = "".join(traceback.format_exception(error))
+            raise ModelError(f"the op {self.name} failed:\n{trace}") from None
         if isinstance(results[0], list | tuple):
             results = list(results.pop())
         return borrow.take_results(results)

@@ -85,7 +85,11 @@ class Op:
         self._direct_scalar: dict[tuple[DType, type], Callable[..., Any]] = {}
         self.run: Callable[..., Any] = self._run
         """Runs the op on values. An op that writes returns what its target has become."""
-        if len(self.operand_at) == len(parameters) and not (view or writes):
+        if (
+            len(self.operand_at) == len(parameters)
+            and not (view or writes)
+            and rule != rules.DOUBLE
+        ):
             short_cuts: dict[int, Callable[..., Any]] = {1: self._run_unary, 2: self._run_binary}
             self.run = short_cuts.get(len(parameters), self._run)
         ops[key_of(name)] = self
@@ -186,6 +190,8 @@ class Op:
         for at in self.operand_at + self.index_at:
             if args[at] is None and self.defaults[at] is not None:
                 raise TypeError(f"{self.name} needs an array, not null or None")
+        if any(args[at] is None or any(x is None for x in args[at]) for at in self.list_at):
+            raise TypeError(f"{self.name} needs a list of arrays, without null or None")
         for at in self.index_at:
             args[at] = as_array(args[at], BOOL) if at in self._mask_at else as_indices(args[at])
         active = recorder

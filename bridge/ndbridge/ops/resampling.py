@@ -1,34 +1,36 @@
-"""Which source pixels make each resampled one, and with what weights, as PyTorch chooses them."""
+"""Which source pixels make each resampled one, and with what weights.
+
+These are the choices of DJL's PyTorch engine, whose bilinear and bicubic modes antialias: when an
+image shrinks, their filters widen with the scale.
+"""
 
 import functools
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from ndbridge.memory.dtypes import FLOAT32, Array, DType
+from ndbridge.memory.dtypes import FLOAT32, Array
 
 Mode: TypeAlias = Literal["nearest", "bilinear", "area", "bicubic"]
 Interpolation: TypeAlias = Mode | int
 """A mode's name, or the ordinal of DJL's `Image.Interpolation`."""
-Table: TypeAlias = Array
-"""One row for each tap, and one column for each output pixel."""
-
-YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
-_CUBIC = -0.75
 
 
-@dataclass(frozen=True)
-class Taps:
-    """How one axis is resampled."""
+class Filter(NamedTuple):
+    """How one axis of `source` pixels becomes `target` pixels."""
 
-    positions: Table
-    weights: Table
-    divisors: Array | None
-    used: Array
-    """The source pixels that any tap reads."""
-    compact: Table
-    """`positions`, as indices into `used`."""
+    mode: Mode
+    source: int
+    target: int
+    align_corners: bool
+
+
+class Band(NamedTuple):
+    """The weights, as (outputs, inputs), with which some neighbouring pixels are made."""
+
+    outputs: slice
+    inputs: slice
+    weights: Array
 
 
 def mode_of(interpolation: Interpolation) -> Mode:
@@ -40,49 +42,51 @@ def mode_of(interpolation: Interpolation) -> Mode:
     raise ValueError(f"the interpolation is one of {modes}, not {interpolation!r}")
 
 
+def nearest(source: int, target: int) -> Array:
+    """Returns the source pixel of each output pixel. PyTorch finds them in float32."""
+    scaled = np.arange(target, dtype=FLOAT32) * (np.float32(source) / np.float32(target))
+    return np.minimum(scaled.astype(np.int64), source - 1)
+
+
+def area_sizes(source: int, target: int) -> Array:
+    """Returns how many pixels each output sums in the mode "area", whose weights are all 1."""
+    start, end = _area_bounds(source, target)
+    sizes: Array = end - start
+    return sizes
+
+
 @functools.lru_cache(maxsize=32)
-def taps(mode: Mode, source: int, target: int, align_corners: bool, dtype: DType) -> Taps:
-    """Returns the taps that resample an axis of `source` pixels to `target`."""
-    pixels, divisors = np.arange(target), None
-    if mode == "nearest":
-        scale = np.float32(source) / np.float32(target)
-        positions = (pixels.astype(FLOAT32) * scale).astype(np.int64)[None]
-        weights = np.ones(positions.shape)
-    elif mode == "area":
-        start, end = pixels * source // target, -((pixels + 1) * source // -target)
-        positions = start + np.arange((end - start).max())[:, None]
-        weights, positions = positions < end, np.minimum(positions, end - 1)
-        divisors = (end - start).astype(dtype)
+def bands(rule: Filter, size: int) -> list[Band]:
+    """Returns the non-zero parts of the resampling matrix, for `size` outputs at a time."""
+    mode, source, target, align_corners = rule
+    scale = (source - 1) / max(target - 1, 1) if align_corners else source / target
+    pixels, stretch = np.arange(target), max(scale, 1)
+    centres = pixels * scale + 0.5 if align_corners else (pixels + 0.5) * scale
+    if mode == "area":
+        start, end = _area_bounds(source, target)
     else:
-        centres = _centres(source, target, align_corners, dtype)
-        centres = np.maximum(centres, 0) if mode == "bilinear" else centres
-        left = np.floor(centres)
-        offsets = np.array([0, 1] if mode == "bilinear" else [-1, 0, 1, 2])[:, None]
-        distance = np.abs(offsets.astype(dtype) - (centres - left))
-        positions = left.astype(np.int64) + offsets
-        weights = np.stack([1 - distance[0], distance[0]]) if len(offsets) == 2 else _keys(distance)
-    positions = np.clip(positions, 0, source - 1)
-    used, compact = np.unique(positions, return_inverse=True)
-    return Taps(positions, weights.astype(dtype), divisors, used, compact.reshape(positions.shape))
+        reach = stretch * (1 if mode == "bilinear" else 2)
+        start, end = np.clip([centres - reach + 0.5, centres + reach + 0.5], 0, source).astype(int)
+    found = []
+    for first in range(0, target, size):
+        outputs = slice(first, first + size)
+        inputs = np.arange(start[outputs][0], end[outputs][-1])
+        weights = (start[outputs, None] <= inputs) & (inputs < end[outputs, None])
+        if mode != "area":
+            distance = np.abs(inputs + 0.5 - centres[outputs, None]) / stretch
+            weights = weights * (1 - distance if mode == "bilinear" else _keys(distance))
+            weights /= weights.sum(1, keepdims=True)
+        found.append(Band(outputs, slice(inputs[0], inputs[-1] + 1), weights))
+    return found
 
 
-def hue_rotation(angle: float) -> Array:
-    """Returns the RGB matrix that turns the chroma plane of YIQ by `angle`."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    matrix: Array = np.linalg.inv(YIQ) @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ YIQ
-    return matrix
-
-
-def _centres(source: int, target: int, align_corners: bool, dtype: DType) -> Array:
-    """Returns where each output pixel lies in the source, rounded once as by a fused multiply."""
-    pixels = np.arange(target, dtype=np.float64)
-    if align_corners:
-        return (pixels * float(dtype.type((source - 1) / max(target - 1, 1)))).astype(dtype)
-    return ((pixels + 0.5) * float(dtype.type(source / target)) - 0.5).astype(dtype)
+def _area_bounds(source: int, target: int) -> tuple[Array, Array]:
+    pixels = np.arange(target)
+    return pixels * source // target, -((pixels + 1) * source // -target)
 
 
 def _keys(distance: Array) -> Array:
-    """Returns Keys' cubic convolution kernel."""
-    near = ((_CUBIC + 2) * distance - (_CUBIC + 3)) * distance * distance + 1
-    far = ((_CUBIC * distance - 5 * _CUBIC) * distance + 8 * _CUBIC) * distance - 4 * _CUBIC
-    return np.where(distance <= 1, near, far)
+    """Returns Keys' cubic convolution kernel, with a = -0.5."""
+    near = (1.5 * distance - 2.5) * distance**2 + 1
+    far = ((-0.5 * distance + 2.5) * distance - 4) * distance + 2
+    return np.where(distance < 1, near, far)

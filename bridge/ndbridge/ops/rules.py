@@ -69,6 +69,10 @@ def _floating(operands: Sequence[Any]) -> DType:
     return dtype if category(dtype) >= _FLOATING else FLOAT32
 
 
+def _with_double(operands: Sequence[Any]) -> DType:
+    return common([*operands, np.zeros(())])
+
+
 def _first(operands: Sequence[Any]) -> DType:
     dtype: DType = operands[0].dtype
     return dtype
@@ -92,6 +96,7 @@ class Rule:
 
 PROMOTE = Rule("promote", "the operands' common dtype", common)
 FLOAT = Rule("float", "the common dtype, or float32 if that is an integer or boolean", _floating)
+DOUBLE = Rule("double", "as `promote` gives for the array and a 0-d float64", _with_double)
 COMPARE = Rule("boolean", "boolean, computed in the common dtype", common)
 KEEP = Rule("keep", "that of the first array; other operands are converted to it", _first)
 SAME = Rule("same", "that of the operands, which must all have the same one", _same)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge.memory.dtypes import BOOL, COMPLEX64, FLOAT32, FLOATS, INEXACT, NUMBERS, Array
+from ndbridge.memory.dtypes import BOOL, COMPLEX64, FLOAT32, FLOATS, HALVES, INEXACT, NUMBERS, Array
 from ndbridge.ops.registry import kernel, register
 
 
@@ -27,9 +27,7 @@ def inverse(x: Array) -> Array:
 def complex_(x: Array) -> Array:
     if x.shape[-1:] != (2,):
         raise ValueError(f"the last axis of shape {x.shape} is not a real and an imaginary part")
-    if x.dtype != FLOAT32 or x.strides[-1] != x.itemsize:
-        x = np.ascontiguousarray(x, FLOAT32)
-    return x.view(COMPLEX64)[..., 0]
+    return x.astype(FLOAT32, order="C").view(COMPLEX64)[..., 0]
 
 
 @kernel("numpy", {COMPLEX64})
@@ -37,9 +35,9 @@ def real(x: Array) -> Array:
     return x[..., None].view(FLOAT32)
 
 
-@kernel("numpy", NUMBERS)
+@kernel("numpy", NUMBERS | HALVES)
 def conj(x: Array) -> Any:
-    return np.conj(x) if x.dtype == COMPLEX64 else x.copy()
+    return np.conj(x) if x.dtype == COMPLEX64 else x.view()
 
 
 def _transform(function: Callable[..., Array], x: Array, length: int, axis: int) -> Array:

@@ -129,6 +129,7 @@ def unique(
     x: Array, axis: int | None, sort: bool, return_inverse: bool, return_counts: bool
 ) -> list[Array]:
     values, inverse, counts = np.unique(x, False, True, True, axis, equal_nan=False)
-    nothing = np.empty(0, INT64)
-    inverse = inverse.reshape(x.shape if axis is None else -1)
+    if axis is not None:
+        return [values, inverse.reshape(-1), counts]
+    nothing, inverse = np.empty(0, INT64), inverse.reshape(x.shape)
     return [values, inverse if return_inverse else nothing, counts if return_counts else nothing]

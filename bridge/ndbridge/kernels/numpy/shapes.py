@@ -63,7 +63,9 @@ def _counts(x: Array, repeats: Ints, axis: int | None) -> Shape:
     if axis is not None:
         (count,) = counts
         return tuple(count if other == axis_of(axis, rank) else 1 for other in range(rank))
-    return counts * rank if isinstance(repeats, int | np.integer) else counts
+    if isinstance(repeats, int | np.integer):
+        return (counts if x.size else (1,)) * rank
+    return counts
 
 
 def _repeated(x: Array, counts: Shape, each_element: bool) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from ndbridge.memory.dtypes import FLOAT32, FLOATS, Array
 from ndbridge.ops.registry import kernel
 
-_ERF_SATURATES = 4.0
+_ERF_SATURATES = 4.2
 _NORMAL = statistics.NormalDist()
 
 
@@ -24,8 +24,8 @@ def _erf_polynomial() -> Array:
     """Fits p so that erf(x) = tanh(x * p(x * x)), to within float32's rounding."""
     x = np.linspace(1e-3, _ERF_SATURATES, 400)
     exact = _map(math.erf, x)
-    sensitivity = x * (1 - exact**2) / exact
-    return np.polyfit(x * x, np.arctanh(exact) / x, 6, w=sensitivity).astype(FLOAT32)
+    sensitivity = np.maximum(x * (1 - exact**2) / exact, 1e-5)
+    return np.polyfit(x * x, np.arctanh(exact) / x, 7, w=sensitivity).astype(FLOAT32)
 
 
 @kernel("numpy", FLOATS)

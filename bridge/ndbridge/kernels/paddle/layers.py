@@ -2,12 +2,14 @@
 
 import functools
 
+import numpy as np
 import paddle
 from paddle.nn import functional
 
-from ndbridge.kernels.paddle.tensors import Tensor
+from ndbridge.kernels.paddle.tensors import Tensor, to_tensor
 from ndbridge.memory.dtypes import FLOATS
 from ndbridge.memory.layout import Shape
+from ndbridge.ops import resampling
 from ndbridge.ops.axes import axis_of
 from ndbridge.ops.registry import kernel, register
 
@@ -37,6 +39,15 @@ def log_softmax(x: Tensor, axis: int) -> Tensor:
 def _standardize(x: Tensor, eps: float) -> Tensor:
     centred = x - x.mean(1, keepdim=True)
     return centred * paddle.rsqrt(centred.square().mean(1, keepdim=True) + eps)
+
+
+@kernel("paddle", FLOATS)
+def _filter_axis(x: Tensor, axis: int, rule: resampling.Filter) -> Tensor:
+    (band,) = resampling.bands(rule, rule.target)
+    matrix = np.zeros((rule.source, rule.target))
+    matrix[band.inputs] = band.weights.T
+    product = paddle.moveaxis(x, axis, -1) @ to_tensor(matrix).astype(x.dtype)
+    return paddle.moveaxis(product, -1, axis)
 
 
 @kernel("paddle", FLOATS)

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from ndbridge.memory.dtypes import FLOATS, DType, DTypeLike, as_dtype
-from ndbridge.ops.rules import COMPARE, FLOAT, KEEP, OWN, PROMOTE
+from ndbridge.ops.rules import COMPARE, DOUBLE, FLOAT, KEEP, OWN, PROMOTE
 from ndbridge.ops.table.declare import Mask, Operand, Wrapper, composite, derive, primitive
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ class ElementwiseOps(Wrapper):
     def sqrt(self) -> Self:
         """Returns the square root."""
 
-    @primitive(FLOAT)
+    @primitive(DOUBLE)
     def cbrt(self) -> Self:
         """Returns the real cube root."""
 
@@ -244,12 +244,12 @@ class ElementwiseOps(Wrapper):
     def _select(self, condition: Mask, other: Operand) -> Self:
         """Takes `self` where `condition` is true, and `other` elsewhere."""
 
-    @composite(FLOAT, FLOATS)
+    @composite(DOUBLE, FLOATS)
     def to_degrees(self) -> Self:
         """Converts radians to degrees."""
         return self * (180 / math.pi)
 
-    @composite(FLOAT, FLOATS)
+    @composite(DOUBLE, FLOATS)
     def to_radians(self) -> Self:
         """Converts degrees to radians."""
         return self * (math.pi / 180)

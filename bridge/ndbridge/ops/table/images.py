@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, REALS
+from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, REALS, Array
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops import resampling
 from ndbridge.ops.resampling import Interpolation
@@ -18,6 +18,17 @@ from ndbridge.ops.table.recurrent import RecurrentOps
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+_MAX_SIZE = 1 << 20
+_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+
+
+def _hue_rotation(angle: float) -> Array:
+    """Returns the RGB matrix that turns the chroma plane of YIQ by `angle`."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    turn = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+    matrix: Array = np.linalg.inv(_YIQ) @ turn @ _YIQ
+    return matrix
+
 
 class ImageOps(RecurrentOps):
     """Images, which are (height, width, channel) or batches of that unless an op says otherwise."""
@@ -26,13 +37,14 @@ class ImageOps(RecurrentOps):
 
     @composite(KEEP, ORDERED)
     def resize(self, width: int, height: int, interpolation: Interpolation = "bilinear") -> Self:
-        """Resamples in float32, without antialiasing, and converts back."""
+        """Resamples, and converts back to the image's dtype, which truncates integers."""
         self._check_image()
-        if resampling.mode_of(interpolation) == "area" or self.dtype.kind not in "biu":
-            image = self.to_type(FLOAT32)
-        else:
-            image = self  # Only the rows and columns that are sampled need converting.
-        return image._resample(-3, (height, width), interpolation, False).to_type(self.dtype)
+        resized = self._resample(self.ndim - 3, (height, width), interpolation, False)
+        return resized.to_type(self.dtype)
+
+    @primitive(KEEP)
+    def _filter_axis(self, axis: int, rule: resampling.Filter) -> Self:
+        """Resamples one axis. Integers give float32."""
 
     @composite(KEEP, FLOATS)
     def interpolation(
@@ -42,7 +54,7 @@ class ImageOps(RecurrentOps):
         sizes = as_ints(size)
         if len(sizes) != len(self._spatial_axes()):
             raise ValueError(f"size {sizes} does not fit the spatial axes of shape {self.shape}")
-        return self._resample(-len(sizes), sizes, mode, align_corners).to_type(self.dtype)
+        return self._resample(2, sizes, mode, align_corners).to_type(self.dtype)
 
     @composite(KEEP, view=True)
     def crop(self, x: int, y: int, width: int, height: int) -> Self:
@@ -110,7 +122,7 @@ class ImageOps(RecurrentOps):
         if saturation:
             image = image._gray() + (image - image._gray()) * self._factor(saturation)
         if hue:
-            turn = resampling.hue_rotation(self._draw(-hue, hue) * np.pi)
+            turn = _hue_rotation(self._draw(-hue, hue) * np.pi)
             image = image.linear(turn.astype(image.dtype))
         if self.dtype in FLOATS:
             return image
@@ -171,38 +183,24 @@ class ImageOps(RecurrentOps):
     def _gray(self) -> Self:
         if self.shape[-1] != 3:
             return self.mean(-1, True)
-        return self.linear(resampling.YIQ[:1].astype(self.dtype))
+        return self.linear(_YIQ[:1].astype(self.dtype))
 
     def _resample(self, first: int, sizes: Sequence[int], mode: Interpolation, align: bool) -> Self:
-        """Resamples the axes from `first` on, which counts from the end."""
-        axes = range(first, first + len(sizes))
-        if min(sizes) < 1 or 0 in self.shape[first:]:
+        """Resamples the axes from `first` on."""
+        chosen, result = resampling.mode_of(mode), self
+        if 0 in self.shape[first:] or not all(0 < size <= _MAX_SIZE for size in sizes):
             raise ValueError(f"cannot resample shape {self.shape} to {tuple(sizes)}")
-        dtype = self.dtype if self.dtype in FLOATS else FLOAT32
-        plans = [
-            resampling.taps(resampling.mode_of(mode), self.shape[axis], size, align, dtype)
-            for axis, size in zip(axes, sizes, strict=True)
-        ]
-        result = self._take_along(plans[0].used, first)
-        # The innermost axis goes first, as in PyTorch, so that rounding agrees with it.
-        for axis, plan in reversed(list(zip(axes, plans, strict=True))):
-            positions = plan.compact if axis == first else plan.positions
-            result = result._weigh(positions, plan.weights, axis)
-        for axis, plan in zip(axes, plans, strict=True):
-            if plan.divisors is not None:
-                result = result / plan.divisors.reshape((-1,) + (1,) * (-axis - 1))
+        rules = {
+            axis: resampling.Filter(chosen, self.shape[axis], size, align)
+            for axis, size in enumerate(sizes, first)
+        }
+        for axis, rule in rules.items():
+            if chosen == "nearest":
+                result = result._take_along(resampling.nearest(rule.source, rule.target), axis)
+            elif rule.source != rule.target:
+                result = result._filter_axis(axis, rule)
+        # Dividing last keeps the mean of equal integers exact.
+        for axis, rule in rules.items() if chosen == "area" else ():
+            counts = resampling.area_sizes(rule.source, rule.target).astype(FLOAT32)
+            result = result / counts.reshape((-1,) + (1,) * (self.ndim - axis - 1))
         return result
-
-    def _weigh(self, positions: resampling.Table, weights: resampling.Table, axis: int) -> Self:
-        """Returns the weighted sum of the slices at each row of `positions`."""
-        # With the weights repeated over the trailing axes, NumPy multiplies along whole rows.
-        trailing = self.shape[self.ndim + axis + 1 :]
-        spread = trailing if len(trailing) == 1 else (1,) * len(trailing)
-        first, *rest = (
-            self._take_along(at, axis)
-            * np.repeat(weight, np.prod(spread, dtype=int)).reshape(-1, *spread)
-            for at, weight in zip(positions, weights, strict=True)
-        )
-        for term in rest:
-            first += term
-        return first

@@ -60,7 +60,7 @@ class LinalgOps(ReductionOps):
         columns = right.transpose([-2, *range(right.ndim - 2), -1])
         return (self @ columns.flatten(1)).reshape(self.shape[:-1] + columns.shape[1:])
 
-    @primitive(KEEP, view=True)
+    @primitive(KEEP)
     def complex(self) -> Self:
         """Reads a last axis of size 2 as real and imaginary parts."""
 
@@ -68,9 +68,9 @@ class LinalgOps(ReductionOps):
     def real(self) -> Self:
         """Shows each complex number as float32 parts, in a new last axis of size 2."""
 
-    @primitive(KEEP)
+    @primitive(KEEP, view=True)
     def conj(self) -> Self:
-        """Returns the complex conjugate."""
+        """Returns the complex conjugate, which for a real array is a view of it."""
 
     @primitive(FLOAT)
     def fft(self, length: int, axis: int = -1) -> Self:

@@ -91,7 +91,7 @@ class ReductionOps(IndexingOps):
     ) -> list[Self]:
         """Returns the sorted distinct elements or slices, their inverse and their counts.
 
-        What was not asked for comes back empty.
+        Without an axis, what was not asked for comes back empty.
         """
 
     @composite(COMPARE, NUMBERS)

@@ -13,12 +13,12 @@ public final class NDBridgeProvider implements EngineProvider {
 
     @Override
     public String getEngineName() {
-        return BridgeEngine.NDBRIDGE.getEngineName();
+        return BridgeEngine.NAME;
     }
 
     @Override
     public int getEngineRank() {
-        return BridgeEngine.NDBRIDGE.getRank();
+        return BridgeEngine.RANK;
     }
 
     @Override

@@ -193,7 +193,7 @@ public final class BridgeArray extends ManagedArray {
 
     @Override
     public boolean allClose(NDArray other, double rtol, double atol, boolean equalNan) {
-        return (Boolean) ALL_CLOSE.call(this, other, rtol, atol, equalNan);
+        return other != null && (Boolean) ALL_CLOSE.call(this, other, rtol, atol, equalNan);
     }
 
     @Override
@@ -235,6 +235,15 @@ public final class BridgeArray extends ManagedArray {
             }
         }
         return read(FloatBuffer::allocate, DataType.FLOAT32, null).array();
+    }
+
+    @Override
+    public Number[] toArray() {
+        if (getDataType() != DataType.BFLOAT16) {
+            return super.toArray();
+        }
+        float[] values = toFloatArray();
+        return IntStream.range(0, values.length).mapToObj(i -> values[i]).toArray(Number[]::new);
     }
 
     @Override
@@ -322,7 +331,12 @@ public final class BridgeArray extends ManagedArray {
 
     @Override
     public String toString() {
-        return toDebugString();
+        if (getDataType() != DataType.COMPLEX64 || isReleased()) {
+            return toDebugString();
+        }
+        try (NDArray parts = real()) {
+            return "complex64, by its parts: " + parts;
+        }
     }
 
     private NDArray named(NDArray copy) {

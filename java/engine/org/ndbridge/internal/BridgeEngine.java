@@ -10,11 +10,17 @@ import ai.djl.training.GradientCollector;
 /** The engine, under either of its names. Python starts when one is first asked for. */
 public final class BridgeEngine extends Engine {
 
-    /** The engine's own name. */
-    public static final BridgeEngine NDBRIDGE = new BridgeEngine("NDBridge", 5);
+    // Constants, because DJL asks the providers for them while this class is being initialised.
+    public static final String NAME = "NDBridge";
+    public static final int RANK = 5;
+    public static final String PADDLE_NAME = "PaddlePaddle";
+    public static final int PADDLE_RANK = 10;
 
-    /** The name and rank of the engine that DJL removed. */
-    public static final BridgeEngine PADDLE = new BridgeEngine("PaddlePaddle", 10);
+    /** The engine under its own name. */
+    public static final BridgeEngine NDBRIDGE = new BridgeEngine(NAME, RANK);
+
+    /** The engine under the name and rank of the one that DJL removed. */
+    public static final BridgeEngine PADDLE = new BridgeEngine(PADDLE_NAME, PADDLE_RANK);
 
     private static final Op SEED = new Op("$seed");
     private static final Op HAS_CUDA = new Op("$has_cuda");

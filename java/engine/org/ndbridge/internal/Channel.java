@@ -35,6 +35,7 @@ final class Channel {
     private static final long IN_SLOT = -2;
     private static final long FAILED = -3;
     private static final long INTERRUPTED = -4;
+    private static final long FORKED = -5;
 
     private static final Deque<Channel> IDLE = new ArrayDeque<>();
 
@@ -89,7 +90,11 @@ final class Channel {
         buffer.putLong(REQUEST_AT, (long) op << 32 | (long) args.length << 2 | form);
         long status = Host.call(function);
         if (status == INTERRUPTED) {
+            Host.interruption.run();
             throw new EngineException("Python was interrupted");
+        }
+        if (status == FORKED) {
+            throw new IllegalStateException("This process was forked, and has no working JVM");
         }
         buffer.putLong(STALE_AT, 0);
         if (status > 0) {

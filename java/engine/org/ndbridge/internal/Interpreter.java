@@ -9,8 +9,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 import java.io.IOException;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandleProxies;
+import java.lang.invoke.MethodHandles;
 import java.lang.ref.WeakReference;
 import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 
 /** Finds Python and starts it, unless Python started this JVM or another class loader did it. */
@@ -90,19 +97,20 @@ final class Interpreter {
     private static String[] probe(String python) {
         String output;
         try {
-            Process process =
-                    new ProcessBuilder(python, "-X", "utf8", "-c", PROBE)
-                            .redirectErrorStream(true)
-                            .start();
+            ProcessBuilder command = new ProcessBuilder(python, "-X", "utf8", "-c", PROBE);
+            Process process = startApart(command.redirectErrorStream(true));
             process.getOutputStream().close();
             output = new String(process.getInputStream().readAllBytes(), UTF_8);
-        } catch (IOException e) {
+        } catch (IOException | ExecutionException e) {
             throw new EngineException(
                     "Cannot run Python as '"
                             + python
                             + "'. Name one that has ndbridge with -Dndbridge.python or"
                             + " NDBRIDGE_PYTHON.",
                     e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new EngineException("Interrupted while starting Python", e);
         }
         // The fields lie between NULs, whatever else the interpreter prints as it starts.
         String[] fields = output.split("\0", -1);
@@ -116,6 +124,28 @@ final class Interpreter {
                             + " NDBRIDGE_PYTHON.");
         }
         return new String[] {fields[1], fields[2], fields[3], fields[4]};
+    }
+
+    /**
+     * Starts a process with none of our classes on the stack. The JDK's reaper thread inherits the
+     * context of the code that starts one, and would keep this class loader alive for a minute.
+     */
+    private static Process startApart(ProcessBuilder command)
+            throws ExecutionException, InterruptedException {
+        ForkJoinPool pool = new ForkJoinPool(1);
+        try {
+            MethodHandle start =
+                    MethodHandles.publicLookup().unreflect(ProcessBuilder.class.getMethod("start"));
+            Callable<?> call =
+                    MethodHandleProxies.asInterfaceInstance(Callable.class, start.bindTo(command));
+            FutureTask<?> task = new FutureTask<>(call);
+            pool.execute(task);
+            return (Process) task.get();
+        } catch (ReflectiveOperationException e) {
+            throw new AssertionError(e);
+        } finally {
+            pool.shutdown();
+        }
     }
 
     private static void checkVersion(String wheel) {

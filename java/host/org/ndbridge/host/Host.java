@@ -28,6 +28,9 @@ public final class Host {
      */
     public static volatile Function<Object[], Long> door;
 
+    /** Throws what interrupted a call, in the form that JPype turns back into Python's own. */
+    public static volatile Runnable interruption;
+
     /** Takes the level, logger name and text of each Python log record. */
     public static volatile WeakReference<Consumer<String[]>> log = new WeakReference<>(null);
 

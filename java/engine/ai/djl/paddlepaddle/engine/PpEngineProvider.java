@@ -13,12 +13,12 @@ public final class PpEngineProvider implements EngineProvider {
 
     @Override
     public String getEngineName() {
-        return BridgeEngine.PADDLE.getEngineName();
+        return BridgeEngine.PADDLE_NAME;
     }
 
     @Override
     public int getEngineRank() {
-        return BridgeEngine.PADDLE.getRank();
+        return BridgeEngine.PADDLE_RANK;
     }
 
     @Override

@@ -1,0 +1,63 @@
+"""The resampling kernel: a banded matrix product, which converts its input one band at a time."""
+
+import functools
+import math
+
+import numpy as np
+
+from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, Array, DType
+from ndbridge.memory.layout import checked_shape
+from ndbridge.ops import resampling
+from ndbridge.ops.registry import kernel
+from ndbridge.ops.resampling import Band, Filter
+
+_BAND = 8
+_FEW_CHANNELS = 4
+
+
+@functools.lru_cache(maxsize=32)
+def _prepared(rule: Filter, size: int, channels: int, dtype: DType) -> list[Band]:
+    """Returns the bands in `dtype`; with `channels`, to multiply rows of interleaved pixels."""
+    return [
+        band._replace(
+            weights=np.kron(band.weights.T, np.eye(channels)).astype(dtype)
+            if channels
+            else band.weights.astype(dtype)
+        )
+        for band in resampling.bands(rule, size)
+    ]
+
+
+def _multiply(x: Array, rule: Filter, size: int, result: Array) -> None:
+    """Fills `result` from `x`, which are (before, pixels, after)."""
+    before, _, after = x.shape
+    if after > _FEW_CHANNELS:
+        for outputs, inputs, weights in _prepared(rule, size, 0, result.dtype):
+            np.matmul(
+                weights, x[:, inputs].astype(result.dtype, copy=False), out=result[:, outputs]
+            )
+        return
+    # BLAS is slow on many products with three columns, and fast on one with more zeros in it.
+    rows, sums = x.reshape(before, -1), result.reshape(before, -1)
+    for outputs, inputs, weights in _prepared(rule, size, after, result.dtype):
+        part = rows[:, inputs.start * after : inputs.stop * after].astype(result.dtype, copy=False)
+        np.matmul(part, weights, out=sums[:, outputs.start * after : outputs.stop * after])
+
+
+@kernel("numpy", ORDERED)
+def _filter_axis(x: Array, axis: int, rule: Filter) -> Array:
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    dtype = x.dtype if x.dtype in FLOATS else FLOAT32
+    result = np.empty(checked_shape((*before, rule.target, *after), dtype), dtype)
+    if result.size:
+        source = x.reshape(math.prod(before), rule.source, -1)
+        target = result.reshape(len(source), rule.target, -1)
+        _multiply(source, rule, _BAND, target)
+        if x.dtype in FLOATS and not np.isfinite(result.sum()):
+            # The zeros in a band would spread a NaN to pixels that do not depend on it.
+            for channel in range(source.shape[2]) if source.shape[2] <= _FEW_CHANNELS else [None]:
+                part = slice(None) if channel is None else slice(channel, channel + 1)
+                exact = np.empty_like(target[..., part], order="C")
+                _multiply(source[..., part], rule, 1, exact)
+                target[..., part] = exact
+    return result

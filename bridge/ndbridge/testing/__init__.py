@@ -1,0 +1,65 @@
+"""The crash-regression kit. Its pytest plugin adds the marker and the `ndbridge_*` fixtures."""
+
+import contextlib
+import gc
+import sys
+import time
+from collections.abc import Iterator
+
+__all__ = ["check_leaks", "collect"]
+
+_SECONDS = 30
+
+
+def collect() -> None:
+    """Runs Python's collector and the JVM's, if there is one, until their cleaners have run."""
+    from ndbridge import memory_stats
+
+    jpype = sys.modules.get("jpype")
+    gc.collect()
+    if jpype is None or not jpype.isJVMStarted():
+        return
+    # What one collector frees may have held something of the other's.
+    history: list[dict[str, int]] = []
+    deadline = time.monotonic() + _SECONDS
+    while len(history) < 3 or (history[-1] != history[-3] and time.monotonic() < deadline):
+        _collect_java(deadline)
+        gc.collect()
+        history.append(memory_stats())
+
+
+@contextlib.contextmanager
+def check_leaks() -> Iterator[None]:
+    """Raises AssertionError, with a leak report, if memory made in the block outlives it.
+
+    In guard mode it also reports a write to memory that was borrowed as immutable.
+    """
+    from ndbridge.array.report import Baseline
+
+    baseline = Baseline.take()
+    yield
+    collect()
+    if leaks := baseline.leaks():
+        raise AssertionError(leaks)
+
+
+def _collect_java(deadline: float) -> None:
+    """Has the JVM collect, even under -XX:+DisableExplicitGC, and waits for a cleaner to run."""
+    import weakref
+
+    import jpype.nio
+    import numpy as np
+
+    memory = np.zeros(1, np.uint8)
+    witness = weakref.ref(memory)
+    jpype.nio.convertToDirectBuffer(memory)
+    del memory
+    server = jpype.JClass("java.lang.management.ManagementFactory").getPlatformMBeanServer()
+    commands = jpype.JClass("javax.management.ObjectName")(
+        "com.sun.management:type=DiagnosticCommand"
+    )
+    while witness() is not None:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"the JVM ran no cleaner in {_SECONDS} s")
+        server.invoke(commands, "gcRun", None, None)
+        time.sleep(0.02)

@@ -1,0 +1,119 @@
+"""Runs a process that may crash or hang, and tells how it ended."""
+
+import contextlib
+import os
+import re
+import resource
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_GRACE_SECONDS = 5
+_TAIL_CHARACTERS = 6000
+_FRAMES = 12
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a process ended, and what it left."""
+
+    status: int
+    timed_out: bool
+    output: str
+    java_log: str
+
+    @property
+    def signal_name(self) -> str | None:
+        """The signal that ended it. A JVM aborts after any, so its log knows best."""
+        logged = re.search(r"^#\s+(SIG[A-Z]+) ", self.java_log, re.MULTILINE)
+        if logged:
+            return logged[1]
+        return signal.Signals(-self.status).name if self.status < 0 else None
+
+    @property
+    def crashed(self) -> bool:
+        """Whether it died of a signal or a JVM error, and not of the time limit."""
+        return not self.timed_out and (self.status < 0 or bool(self.java_log))
+
+    def describe(self) -> str:
+        """Returns the cause, the Python stack, and the useful part of the JVM's crash log."""
+        if self.timed_out:
+            cause = "hung, and was stopped at its time limit"
+        elif self.crashed:
+            cause = f"crashed with {self.signal_name or 'a fatal JVM error'}"
+        else:
+            cause = f"exited with status {self.status}"
+        before, _, stack = self.output.partition("Fatal Python error")
+        lines = stack.partition("\nExtension modules:")[0].splitlines()[1:]
+        sections = {
+            "Python stack": "\n".join(x for x in lines if not re.search(r"/(_pytest|pluggy)/", x)),
+            "JVM crash log": _excerpt(self.java_log),
+            "Output": before.partition("#\n# A fatal error")[0][-_TAIL_CHARACTERS:],
+        }
+        shown = [
+            f"--- {name} ---\n{text.strip()}" for name, text in sections.items() if text.strip()
+        ]
+        return "\n\n".join([f"The process {cause}.", *shown])
+
+
+def run(
+    command: Sequence[str], timeout: float, variables: Mapping[str, str], cwd: Path | None = None
+) -> Ending:
+    """Runs Python with `variables` added to its environment, and leaves no process behind."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
+        log = Path(scratch) / "crash.log"
+        java_options = f"'-XX:ErrorFile={log}'"
+        environment = {
+            **os.environ,
+            "OPT_OUT_TRACKING": "true",
+            "PYTHONFAULTHANDLER": "1",
+            "PYTHONUNBUFFERED": "1",
+            "JAVA_TOOL_OPTIONS": f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {java_options}",
+            **variables,
+        }
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            cwd=cwd,
+            start_new_session=True,
+        )
+        try:
+            with contextlib.suppress(ProcessLookupError):
+                resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+            timed_out = not _ends_within(process, timeout)
+            if timed_out:
+                process.send_signal(signal.SIGABRT)
+                _ends_within(process, _GRACE_SECONDS)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        status = process.wait()
+        output.seek(0)
+        text = re.sub(
+            r"Picked up JAVA_TOOL_OPTIONS.*\n", "", output.read().decode(errors="replace")
+        )
+        return Ending(
+            status, timed_out, text, log.read_text(errors="replace") if log.exists() else ""
+        )
+
+
+def _ends_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
+
+
+def _excerpt(log: str) -> str:
+    patterns = (
+        r"#  (?:SIG|Internal|fatal).*",
+        r"# Problematic frame:\n.*",
+        rf"(?:Native|Java) frames:.*(?:\n.+){{0,{_FRAMES}}}",
+        r"siginfo:.*",
+    )
+    return "\n".join(re.findall("^(?:" + "|".join(patterns) + ")", log, re.MULTILINE))

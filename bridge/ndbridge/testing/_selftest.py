@@ -1,0 +1,85 @@
+"""`ndbridge selftest`: runs each case of the catalogue, and its control."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from ndbridge.testing import _catalogue, _process
+
+_SECONDS = 180
+_PROGRAM = "import sys; from ndbridge.testing._catalogue import main; main(*sys.argv[1:])"
+_JAVA_VERSION = "import jpype; jpype.startJVM(); print(jpype.getJVMVersion()[0])"
+
+
+@dataclass(frozen=True)
+class Row:
+    """What became of one case."""
+
+    name: str
+    control: str
+    result: str
+    detail: str = ""
+
+
+def run(wanted: Sequence[str], classpath: Sequence[str]) -> int:
+    """Prints progress and then a table. Returns 1 if a case failed."""
+    keys = {name: {name, str(group)} for name, (group, _) in _catalogue.CASES.items()}
+    if unknown := set(wanted).difference(*keys.values()):
+        raise ValueError(f"there is no case {', '.join(sorted(unknown))}; there are {list(keys)}")
+    names = [name for name in keys if not wanted or keys[name] & set(wanted)]
+    settings = [_jvm_args(), *classpath]
+    rows = []
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        for row in pool.map(lambda name: _try(name, settings), names):
+            rows.append(row)
+            print(f"[{len(rows)}/{len(names)}] {row.name}", file=sys.stderr, flush=True)
+    for row in rows:
+        if row.detail:
+            print(f"== {row.name}\n{row.detail}\n")
+    print(f"{'case':<40}{'control':<22}result")
+    for row in rows:
+        print(f"{_catalogue.CASES[row.name][0]} {row.name:<38}{row.control:<22}{row.result}")
+    counts = {word: 0 for word in ("proved", "unproved", "skipped", "FAILED")}
+    for row in rows:
+        counts[row.result.partition(":")[0]] += 1
+    print("\n" + ", ".join(f"{count} {word.lower()}" for word, count in counts.items()))
+    return int(counts["FAILED"] > 0)
+
+
+def _jvm_args() -> str:
+    """Java 17 has what later became Arena only as an incubating module."""
+    done = subprocess.run([sys.executable, "-c", _JAVA_VERSION], capture_output=True, check=False)
+    incubator = " --add-modules=jdk.incubator.foreign" if done.stdout.strip() == b"17" else ""
+    return "-Dai.djl.offline=true" + incubator
+
+
+def _try(name: str, settings: Sequence[str]) -> Row:
+    def attempt(mode: str) -> _process.Ending:
+        # A process that crashes cannot clear its own files away.
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [sys.executable, "-c", _PROGRAM, name, mode, *settings]
+            return _process.run(command, _SECONDS, {"NDBRIDGE_GUARD": "1", "TMPDIR": scratch})
+
+    protected = attempt("protected")
+    if protected.status == _catalogue.UNAVAILABLE:
+        return Row(name, "-", f"skipped: {protected.output.splitlines()[-1]}")
+    control = attempt("control")
+    if control.crashed:
+        fate = f"crashed ({control.signal_name})"
+    elif control.timed_out or control.output.endswith("hung\n"):
+        fate = "hung"
+    elif control.status in (0, _catalogue.CORRUPTED):
+        fate = "corrupted" if control.status else "survived"
+    else:
+        return Row(name, "could not run", "FAILED", control.describe())
+    if protected.status:
+        return Row(name, fate, "FAILED", protected.describe())
+    return Row(
+        name,
+        fate,
+        "unproved: it passed, but so did its control" if fate == "survived" else "proved",
+    )

@@ -1,0 +1,30 @@
+package ai.djl.paddlepaddle.zoo.cv.imageclassification;
+
+import ai.djl.modality.Classifications;
+import ai.djl.modality.cv.Image;
+import ai.djl.ndarray.NDList;
+import ai.djl.translate.NoBatchifyTranslator;
+import ai.djl.translate.TranslatorContext;
+
+import org.ndbridge.internal.OcrImages;
+
+import java.util.List;
+
+/** Tells with PaddleOCR's angle model whether a line is upside down: "Rotate" or "No Rotate". */
+public class PpWordRotateTranslator implements NoBatchifyTranslator<Image, Classifications> {
+
+    private static final int WIDTH = 192;
+
+    /** Makes a translator. */
+    public PpWordRotateTranslator() {}
+
+    @Override
+    public NDList processInput(TranslatorContext context, Image line) {
+        return OcrImages.toLine(context, line, WIDTH, WIDTH);
+    }
+
+    @Override
+    public Classifications processOutput(TranslatorContext context, NDList outputs) {
+        return new Classifications(List.of("No Rotate", "Rotate"), outputs.singletonOrThrow());
+    }
+}
