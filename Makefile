@@ -11,6 +11,8 @@ IMAGE ?= $(RESNET)/cat.png
 export OPT_OUT_TRACKING := true
 export HF_HUB_DISABLE_TELEMETRY := 1
 export NDBRIDGE_PYTHON := $(CURDIR)/$(BIN)/python
+# Jep is compiled against this JDK.
+$(VENV)/bench: export JAVA_HOME ?= $(abspath $(dir $(realpath $(shell command -v javac)))..)
 # The shell gets the photo's name as a variable, unexpanded, so any name works.
 export PHOTO := $(if $(filter file,$(origin IMAGE)),$(IMAGE),$(value IMAGE))
 unexport IMAGE
@@ -44,11 +46,11 @@ docs: $(VENV)/package
 
 soak: $(VENV)/test
 	$(GRADLE) stageTests
-	$(BIN)/python tests/soak.py
+	$(BIN)/python tests/soak.py $(JDKS)
 
 bench: $(VENV)/bench $(RESNET)
 	$(GRADLE) stageTests stageBenchmarks
-	$(BIN)/python benchmarks/run.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py
 
 clean:
 	rm -rf $(VENV) .gradle build bridge/ndbridge/jvm/lib

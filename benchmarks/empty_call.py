@@ -1,0 +1,12 @@
+"""Publishes a function that does nothing, to be called through JPype and through the C library."""
+
+import jpype
+
+
+def nothing() -> int:
+    return 0
+
+
+system = jpype.JClass("java.lang.System")
+system.getProperties().put("bench.proxy", jpype.JProxy("java.lang.Runnable", dict={"run": nothing}))
+system.setProperty("bench.function", str(id(nothing)))

@@ -1,0 +1,129 @@
+"""Runs each example as its reader would."""
+
+import runpy
+import shutil
+import subprocess
+import sys
+
+import jpype
+import numpy as np
+import pytest
+from PIL import Image
+from support import RESNET, ROOT, java_command, output_of, run
+
+import ndbridge
+
+EXAMPLES = ROOT / "examples"
+ZOO = "ai.djl.paddlepaddle.zoo.cv"
+RENDER = runpy.run_path(EXAMPLES / "ocr" / "render.py")
+
+
+def test_java_and_python_see_the_same_cat():
+    arguments = RESNET, RESNET / "cat.png"
+    done = run(*java_command(EXAMPLES / "resnet" / "Classify.java", *arguments))
+    probability, name = output_of(done).splitlines()[0].split("  ")
+    assert name == "Egyptian cat"
+    assert float(probability) > 0.9
+    assert not done.stderr
+    assert (
+        output_of(run(sys.executable, EXAMPLES / "resnet" / "classify.py", *arguments))
+        == done.stdout
+    )
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    fonts = shutil.which("fc-list") and subprocess.check_output(
+        ["fc-list", ":lang=zh-cn", "-f", "%{file}\n"], text=True
+    )
+    if not fonts:
+        pytest.skip("needs a Chinese font, such as Debian's fonts-wqy-microhei")
+    path = tmp_path_factory.mktemp("ocr") / "page.png"
+    RENDER["render"](max(fonts.splitlines(), key=lambda font: "microhei" in font), path)
+    return path
+
+
+def test_ocr_reads_english_and_chinese(ocr_models, page, tmp_path):
+    done = run(
+        *java_command(EXAMPLES / "ocr" / "ReadPage.java", ocr_models, page, tmp_path / "boxes.png")
+    )
+    assert output_of(done).splitlines() == RENDER["LINES"]
+    with Image.open(tmp_path / "boxes.png") as boxes:
+        assert (np.asarray(boxes.convert("RGB")) == (255, 0, 0)).all(-1).sum() > 1000
+
+
+def test_detections_are_python_values(java, ocr_models, page):
+    translator = java(f"{ZOO}.objectdetection.PpWordDetectionTranslator")({"maxLength": 640})
+    with ndbridge.load_model(ocr_models / "det", translator=translator) as model:
+        found = model.predict(page)
+        assert model.predict(np.full((5, 3000, 3), 255, "u1")) == []
+    assert [int(5 * detection.box[1]) for detection in found] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "drop", "error"),
+    [("utf-8-sig", 0, None), ("utf-16", 0, "not UTF-8"), ("utf-8", 5, "does not fit")],
+)
+def test_the_dictionary_as_windows_saves_it(
+    java, ocr_models, page, tmp_path, encoding, drop, error
+):
+    dictionary = shutil.copytree(ocr_models / "rec", tmp_path / "rec") / "ppocr_keys_v1.txt"
+    symbols = dictionary.read_bytes().decode().split("\n")[drop:]
+    dictionary.write_bytes(("\r\n".join(symbols) + "\r\n").encode(encoding))
+    translator = f"{ZOO}.wordrecognition.PpWordRecognitionTranslator"
+    with (
+        ndbridge.load_model(dictionary.parent, translator=translator) as model,
+        Image.open(page) as image,
+    ):
+        line = image.crop((30, 105, 420, 165))
+        if error is None:
+            assert model.predict(line) == RENDER["LINES"][1]
+        else:
+            with pytest.raises((OSError, ValueError), match=error):
+                model.predict(line)
+
+
+def test_bound_finder_keeps_regions_apart_and_drops_noise(java):
+    grid = np.zeros((20, 40), bool)
+    grid[2:10, 30:] = grid[3:15, :8] = grid[18, 20] = True
+    finder = java(f"{ZOO}.objectdetection.BoundFinder")(
+        jpype.JArray(jpype.JBoolean, 2)(grid.tolist())
+    )
+    assert [len(points) for points in finder.getPoints()] == [80, 96, 1]
+    boxes = [(b.getX(), b.getY(), b.getWidth(), b.getHeight()) for b in finder.getBoxes()]
+    np.testing.assert_allclose(boxes, [(0.75, 0.1, 0.225, 0.35), (0, 0.15, 0.175, 0.55)])
+
+
+def test_sentence_embeddings_from_java():
+    sentences = "A cat sits on the mat.", "A kitten rests on a rug.", "Interest rates rose again."
+    folder = EXAMPLES / "embeddings"
+    printed = output_of(
+        run(*java_command(folder / "Similarity.java", folder / "model", *sentences))
+    )
+    same, close, far = (float(line.split()[0]) for line in printed.splitlines())
+    assert same == 1
+    assert far < 0.2 < 0.5 < close
+
+
+def test_training_reaches_95_percent_on_digits(tmp_path):
+    output_of(run(sys.executable, EXAMPLES / "train" / "digits.py", tmp_path / "digits.npz"))
+    done = run(
+        *java_command(EXAMPLES / "train" / "TrainDigits.java", tmp_path / "digits.npz", tmp_path)
+    )
+    assert float(output_of(done).split()[-1]) >= 0.95
+
+
+def test_an_mlp_split_over_two_ranks_has_the_same_gradients():
+    inside = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "-",
+    ]
+    if not shutil.which("unshare") or run(*inside, "true").returncode:
+        pytest.skip("needs unshare, ip, and leave to make a network namespace")
+    printed = output_of(run(*inside, sys.executable, EXAMPLES / "tensor-parallel" / "mlp.py"))
+    assert printed.count("the gradients match") == 2
