@@ -2,25 +2,27 @@
 
 import os
 import re
-import statistics
 import sys
 import sysconfig
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from ndbridge.jvm import classpath, probe
 from support import JAVA, PYTORCH_JARS, ROOT, STAGED, output_of, run
 
-from ndbridge.jvm import classpath, probe
-
 SECONDS, ITERATIONS = 0.25, 5
+# A heap that is already touched, or a peer that allocates would be timing page faults.
+HEAP = ("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch")
 PACKAGES = Path(sysconfig.get_paths()["purelib"])
 # One math thread for every peer. The OPENBLAS variables would hold NumPy to an older kernel.
 ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1),
     **dict.fromkeys(["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]),
     "PYTHONPATH": os.pathsep.join([str(ROOT / "benchmarks"), str(PACKAGES)]),
-    "LD_LIBRARY_PATH": os.pathsep.join([os.path.dirname(probe.find_libpython()), str(PACKAGES / "jep")]),
+    "LD_LIBRARY_PATH": os.pathsep.join(
+        [os.path.dirname(probe.find_libpython()), str(PACKAGES / "jep")]
+    ),
 }
 
 
@@ -39,37 +41,61 @@ class Measurement:
     imports: str = ""
 
     def output(self) -> str:
-        return output_of(run(*self.command, cwd=ROOT, timeout=900, NDBRIDGE_IMPORTS=self.imports, **ENVIRONMENT))
+        return output_of(
+            run(*self.command, cwd=ROOT, timeout=900, NDBRIDGE_IMPORTS=self.imports, **ENVIRONMENT)
+        )
 
     def take(self) -> Sample:
         start = time.perf_counter()
         output = self.output()
         whole = (time.perf_counter() - start) * 1e6
-        times = [float(n) for n in re.findall(r"(?ms)^Iteration +\d+:.*?([\d.]+)(?: .\(99.9%\) [\d.]+)? us/op", output)]
+        times = [
+            float(n)
+            for n in re.findall(
+                r"(?ms)^Iteration +\d+:.*?([\d.]+)(?: .\(99.9%\) [\d.]+)? us/op", output
+            )
+        ]
         if not times and "JMH" in output:
             raise RuntimeError(output)
         result = re.search(r"^result (\S+)", output, re.MULTILINE)
-        each = statistics.median(times) / self.threads if times else whole
+        each = min(times) / self.threads if times else whole
         return Sample(each, float(result[1]) if result else None)
 
 
-def java(*args: object, engine: str = "NDBridge", flags: tuple[str, ...] = (), **settings: object) -> Measurement:
+def java(
+    *args: object, engine: str = "NDBridge", flags: tuple[str, ...] = (), **settings: object
+) -> Measurement:
     built = ROOT / "build" / "benchmarks"
     path = [PYTORCH_JARS] if engine == "PyTorch" else []
     path += [*classpath.engine_jars(), STAGED / "classes", built / "classes", built / "jars" / "*"]
     options = ["-Dai.djl.offline=true", "-Duser.language=en", *flags]
-    return Measurement((JAVA, *options, "-cp", os.pathsep.join(map(str, path)), *map(str, args)), **settings)
+    return Measurement(
+        (JAVA, *options, "-cp", os.pathsep.join(map(str, path)), *map(str, args)), **settings
+    )
 
 
-def jmh(name: str, threads: int = 1, warm_ups: int = 8, **params: object) -> Measurement:
+def jmh(name: str, /, threads: int = 1, warm_ups: int = 8, **params: object) -> Measurement:
     """Runs one JMH benchmark. The process is its own fork, so JMH opens no socket."""
     args = [f"bench.{name}$", "-f", 0, "-t", threads, "-bm", "avgt", "-tu", "us", "-foe", "true"]
-    args += ["-wi", warm_ups, "-w", f"{SECONDS * 1000:.0f}ms", "-i", ITERATIONS, "-r", f"{SECONDS * 1000:.0f}ms"]
+    args += [
+        "-wi",
+        warm_ups,
+        "-w",
+        f"{SECONDS * 1000:.0f}ms",
+        "-i",
+        ITERATIONS,
+        "-r",
+        f"{SECONDS * 1000:.0f}ms",
+    ]
     args += [part for key, value in params.items() for part in ("-p", f"{key}={value}")]
     imports = "empty_call" if name.startswith("Crossing") else ""
     engine = str(params.get("engine", "NDBridge"))
-    return java("org.openjdk.jmh.Main", *args, engine=engine, threads=threads, imports=imports)
+    return java(
+        "org.openjdk.jmh.Main", *args, engine=engine, flags=HEAP, threads=threads, imports=imports
+    )
 
 
 def python(kind: str, name: str) -> Measurement:
-    return Measurement((sys.executable, "benchmarks/plain.py", kind, name, str(SECONDS), str(ITERATIONS)))
+    return Measurement(
+        (sys.executable, "benchmarks/plain.py", kind, name, str(SECONDS), str(ITERATIONS))
+    )

@@ -1,4 +1,4 @@
-"""One JVM for the tests that need no process of their own. It has DJL 0.36 and its PyTorch engine."""
+"""One JVM for the tests that need no process of their own. It has DJL 0.36 and PyTorch."""
 
 import os
 
@@ -6,9 +6,9 @@ os.environ["OPT_OUT_TRACKING"] = "true"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import pytest
-from support import PYTORCH_JARS, STAGED, models
 
 import ndbridge
+from support import PYTORCH_JARS, STAGED, models
 
 pytest_plugins = ["pytester"]
 

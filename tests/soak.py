@@ -26,14 +26,21 @@ def soak(java, collector, model):
     resident = [int(n) / 2**20 for n in re.findall(r"resident (\d+)", done.stdout)]
     # The first quarter is the warm-up.
     warm, end = statistics.median(resident[5:10]), statistics.median(resident[15:])
-    left = sum(map(int, re.findall(r"(?:owned_bytes|borrowed_bytes|live_arrays)=(\d+)", done.stdout)))
+    left = sum(
+        map(int, re.findall(r"(?:owned_bytes|borrowed_bytes|live_arrays)=(\d+)", done.stdout))
+    )
     seconds = time.monotonic() - start
-    print(f"| {version} | {collector} | {warm:.0f} | {end:.0f} ({end / warm - 1:+.1%}) | {left} | {seconds:.0f} |", flush=True)
+    sizes = f"{warm:.0f} | {end:.0f} ({end / warm - 1:+.1%})"
+    print(f"| {version} | {collector} | {sizes} | {left} | {seconds:.0f} |", flush=True)
     return end <= 1.05 * warm and not left
 
 
 if __name__ == "__main__":
-    print("| JDK | Collector | MiB after warm-up | MiB at the end | Left alive | Seconds |\n" + "|---" * 6 + "|")
+    print(
+        "| JDK | Collector | MiB after warm-up | MiB at the end | Left alive | Seconds |\n"
+        + "|---" * 6
+        + "|"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         zoo = models.export_all(Path(scratch))
         javas = [f"{home}/bin/java" for home in sys.argv[1:]] or [JAVA]

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from PIL import Image
-from support import RESNET, output_of, python_command, run
 
 import ndbridge
 from ndbridge import cli
+from support import RESNET, output_of, python_command, run
 
 pytestmark = pytest.mark.usefixtures("java")
 

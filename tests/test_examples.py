@@ -9,9 +9,9 @@ import jpype
 import numpy as np
 import pytest
 from PIL import Image
-from support import RESNET, ROOT, java_command, output_of, run
 
 import ndbridge
+from support import RESNET, ROOT, java_command, output_of, run
 
 EXAMPLES = ROOT / "examples"
 ZOO = "ai.djl.paddlepaddle.zoo.cv"

@@ -37,19 +37,38 @@ def accumulated(x, y):
     return total
 
 
-UNARY = """duplicate neg abs square sqrt cbrt exp log log10 log2 gammaln erf erfinv sin cos tan asin acos
-    atan sinh cosh tanh asinh atanh to_degrees to_radians sign floor ceil round trunc relu sigmoid
-    soft_plus soft_sign softmax log_softmax leaky_relu elu selu gelu swish mish transpose diagonal
-    flatten squeeze rotate90 diff sum prod mean max min cum_sum sort median norm normalize trace conj
-    c_identity mp_allreduce_sum"""
+UNARY = """
+    duplicate neg abs square sqrt cbrt exp log log10 log2 gammaln erf erfinv sin cos tan asin
+    acos atan sinh cosh tanh asinh atanh to_degrees to_radians sign floor ceil round trunc relu
+    sigmoid soft_plus soft_sign softmax log_softmax leaky_relu elu selu gelu swish mish
+    transpose diagonal flatten squeeze rotate90 diff sum prod mean max min cum_sum sort median
+    norm normalize trace conj c_identity mp_allreduce_sum
+"""
 BINARY = "add sub mul div mod pow maximum minimum atan2 xlogy rsub"
 WITH_ARGUMENTS = {
-    "clip": (0.3, 0.6), "reshape": ((3, -1),), "broadcast": ((2, 2, 3),), "flip": (1,), "roll": (1,),
-    "tile": ((2, 2),), "repeat": (2,), "pad": ((1, -1, 0, 2), 5), "expand_dims": (1,),
-    "swap_axes": (0, 1), "split": (3, 1), "tile_to": ((6,),), "repeat_to": ((6,),), "take": (INDEX,),
-    "gather": (INDEX, 1), "pick": (INDEX[:, 0],), "gather_nd": (INDEX % 2,), "boolean_mask": (MASK,),
-    "sequence_mask": ([1, 2],), "cum_prod": (1,), "top_k": (2,), "percentile": (30,),
-}  # fmt: skip
+    "clip": (0.3, 0.6),
+    "reshape": ((3, -1),),
+    "broadcast": ((2, 2, 3),),
+    "flip": (1,),
+    "roll": (1,),
+    "tile": ((2, 2),),
+    "repeat": (2,),
+    "pad": ((1, -1, 0, 2), 5),
+    "expand_dims": (1,),
+    "swap_axes": (0, 1),
+    "split": (3, 1),
+    "tile_to": ((6,),),
+    "repeat_to": ((6,),),
+    "take": (INDEX,),
+    "gather": (INDEX, 1),
+    "pick": (INDEX[:, 0],),
+    "gather_nd": (INDEX % 2,),
+    "boolean_mask": (MASK,),
+    "sequence_mask": ([1, 2],),
+    "cum_prod": (1,),
+    "top_k": (2,),
+    "percentile": (30,),
+}
 CASES = {
     **{name: (method(name), M) for name in UNARY.split()},
     **{name: (method(name), M, (3,)) for name in BINARY.split()},

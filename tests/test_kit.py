@@ -4,11 +4,11 @@ import sys
 
 import numpy as np
 import pytest
-from support import PYTORCH_JARS, output_of, python_command, run
 
 import ndbridge
 from ndbridge.memory.layout import address_of
 from ndbridge.testing import _scenery, check_leaks
+from support import PYTORCH_JARS, output_of, python_command, run
 
 isolated = pytest.mark.ndbridge_isolated
 
@@ -49,9 +49,9 @@ def test_guard_mode_says_where(ndbridge_manager, ndbridge_java_manager, ndbridge
     with (
         pytest.raises(AssertionError, match=r"(?s)immutable was written.*from_buffer"),
         check_leaks(),
-    ):  # noqa: PT012
-        with ndbridge_manager.from_buffer(source):
-            source[0] = 1
+        ndbridge_manager.from_buffer(source),
+    ):
+        source[0] = 1
 
 
 def test_guard_mode_says_where_in_java(tmp_path):

@@ -16,10 +16,10 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from support import djl
 
 import ndbridge
 from ndbridge.testing import collect
+from support import djl
 
 values = st.lists(st.integers(-9, 9), min_size=2, max_size=5).map(lambda v: np.array(v, "f4"))
 places = st.integers(0, 1)

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import output_of, python_command, run
 
 import ndbridge
+from support import output_of, python_command, run
 
 pytestmark = pytest.mark.usefixtures("no_leaks")
 

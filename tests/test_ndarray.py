@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, output_of, run
 
 import ndbridge
 from ndbridge.ops import dispatch, registry
+from support import ROOT, output_of, run
 
 
 def test_operators_and_their_dtypes(manager):
@@ -89,6 +89,12 @@ def test_deconvolution_is_the_adjoint_of_convolution(manager):
     y = x.convolution(weight, **settings)
     back = y.deconvolution(weight, out_padding=(1, 0), **settings)
     assert (back * x).sum().item() == pytest.approx((y * y).sum().item())
+
+
+def test_a_large_layer_norm_on_paddle_equals_small_ones_on_numpy(manager):
+    x = manager.create(np.random.default_rng(0).normal(3, 2, (512, 256)), "f4").transpose()
+    parts = [np.asarray(part.layer_norm(512)) for part in x.split(4)]
+    np.testing.assert_allclose(x.layer_norm(512), np.concatenate(parts), atol=1e-4)
 
 
 def test_a_miss_names_op_backend_and_dtype(manager):

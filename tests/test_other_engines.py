@@ -3,9 +3,9 @@
 import jpype
 import numpy as np
 import pytest
-from support import djl
 
 import ndbridge
+from support import djl
 
 VALUES = np.arange(6, dtype="f4").reshape(2, 3)
 

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import jpype
 import numpy as np
 import pytest
-from support import djl, java_command, output_of, python_command, run
 
 import ndbridge
 from ndbridge.models.paddle_files import ModelFiles
 from ndbridge.models.paddle_program import read
 from ndbridge.testing import check_leaks
+from support import djl, java_command, output_of, python_command, run
 
 pytestmark = pytest.mark.usefixtures("java")
 
@@ -109,7 +109,7 @@ def test_a_missing_empty_or_truncated_file_is_refused(zoo, tmp_path, part, keep)
 def test_a_program_that_paddle_cannot_read_names_the_way_out(paddle_models, tmp_path):
     program = program_of(shutil.copytree(paddle_models / "pdmodel" / "dense", tmp_path / "old"))
     program.write_bytes(program.read_bytes().replace(b"matmul_v2", b"retired_1"))
-    with pytest.raises(ndbridge.MalformedModelError, match="(?s)cannot read.*export it again"):
+    with pytest.raises(ndbridge.MalformedModelError, match=r"(?s)cannot read.*export it again"):
         ndbridge.load_model(program)
 
 
@@ -185,20 +185,24 @@ def test_an_output_in_onednns_own_order_is_put_right(zoo):
 
 CONVERT = """
     import sys, paddle
-    image = paddle.static.InputSpec([None, 3, None, None], "float32", "x")
-    paddle.jit.save(paddle.jit.load(sys.argv[1]), sys.argv[2], input_spec=[image])
+    config = paddle.inference.Config(f"{sys.argv[1]}.pdmodel", f"{sys.argv[1]}.pdiparams")
+    config.disable_onednn()
+    config.enable_new_ir()
+    config.enable_new_executor()
+    config.set_optimization_level(0)
+    config.enable_save_optim_model(True)
+    paddle.inference.create_predictor(config)
 """
 
 
 def test_onednn_is_given_up_once_where_it_cannot_run(ocr_models, tmp_path, caplog):
     """In Paddle's new format, oneDNN really fails on this detector."""
-    output_of(
-        run(*python_command(CONVERT, ocr_models / "det" / "inference", tmp_path / "inference"))
-    )
+    folder = shutil.copytree(ocr_models / "det", tmp_path / "det")
+    output_of(run(*python_command(CONVERT, folder / "inference")))
     image = np.random.default_rng(0).random((1, 3, 64, 64), "f4")
     with ndbridge.load_model(ocr_models / "det") as model:
         expected = model.predict(image)
-    with caplog.at_level(logging.WARNING), ndbridge.load_model(tmp_path) as model:
+    with caplog.at_level(logging.WARNING), ndbridge.load_model(folder / "_optimized.json") as model:
         for _ in range(2):
             np.testing.assert_allclose(model.predict(image), expected, atol=1e-4)
     assert caplog.text.count("oneDNN cannot run") == 1

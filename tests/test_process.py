@@ -10,10 +10,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import JAVA, ROOT, STAGED, environment, java_command, output_of, python_command, run
 
 import ndbridge
 from ndbridge.jvm.classpath import engine_jars
+from support import JAVA, ROOT, STAGED, environment, java_command, output_of, python_command, run
 
 ROUND_TRIP = [JAVA, "-cp", os.pathsep.join(engine_jars()), "org.ndbridge.internal.RoundTrip"]
 
@@ -125,7 +125,11 @@ def test_a_broken_python_is_named(tmp_path, sitecustomize, message):
 def test_a_jar_and_a_wheel_that_differ_say_so(tmp_path):
     copy = shutil.copytree(Path(ndbridge.__file__).parent, tmp_path / "ndbridge")
     (copy / "_version.py").write_text('__version__ = "9.9"')
-    script = "import ndbridge, jpype; ndbridge.start_jvm(); jpype.JClass('ai.djl.engine.Engine').getInstance()"
+    script = """
+        import ndbridge, jpype
+        ndbridge.start_jvm()
+        jpype.JClass('ai.djl.engine.Engine').getInstance()
+    """
     for command in (ROUND_TRIP, python_command(script)):
         errors = run(*command, PYTHONPATH=tmp_path).stderr
         assert (

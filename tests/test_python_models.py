@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import environment, java_command, output_of, run
 
 import ndbridge
+from support import environment, java_command, output_of, run
 
 pytestmark = pytest.mark.usefixtures("java")
 

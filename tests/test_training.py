@@ -3,6 +3,7 @@
 import jpype
 import numpy as np
 import pytest
+
 from support import djl
 
 ENGINES = ("PyTorch", "NDBridge")
@@ -115,7 +116,10 @@ def test_an_update_follows_its_published_rule(java, jmanager, name, settings, ru
 
 @pytest.mark.parametrize(
     "name",
-    "l1Loss l2Loss hingeLoss sigmoidBinaryCrossEntropyLoss softmaxCrossEntropyLoss quantileL1Loss".split(),
+    [
+        f"{name}Loss"
+        for name in "l1 l2 hinge sigmoidBinaryCrossEntropy softmaxCrossEntropy quantileL1".split()
+    ],
 )
 def test_a_loss_and_its_gradient_agree_with_the_pytorch_engine(java, name):
     rng, results = np.random.default_rng(0), []

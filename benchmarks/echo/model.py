@@ -29,6 +29,8 @@ if __name__ == "__main__":
         class Java:
             implements = ("java.util.function.Function",)
 
-    server = ClientServer(JavaParameters(), PythonParameters("127.0.0.1", 0, daemonize=True), Entry())
+    server = ClientServer(
+        JavaParameters(), PythonParameters("127.0.0.1", 0, daemonize=True), Entry()
+    )
     print(server.get_callback_server().get_listening_port(), flush=True)
     sys.stdin.read()

@@ -26,6 +26,33 @@ static bool enter(void) {
 
 static void sleep_microseconds(long count) { nanosleep(&(struct timespec){0, count * 1000}, NULL); }
 
+static long nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+/* Handing the GIL to another thread costs several small calls, and two busy threads would do it
+ * after each. So a thread that finds another making call after call sleeps for a few short turns
+ * before it takes over. Beside a thread that is idle or in a long op, it waits only WATCH. */
+static void take_turn(void) {
+  enum { WATCH_NANOSECONDS = 4000, NAP_MICROSECONDS = 200, NAPS = 5 };
+  static _Atomic(void *) leader;
+  static atomic_ulong calls;
+  void *self = &pinned_state;
+  for (int naps = 0; leader != self; naps++) {
+    unsigned long seen = calls;
+    for (long end = nanoseconds() + WATCH_NANOSECONDS; nanoseconds() < end;) continue;
+    if (calls == seen || naps == NAPS) {
+      leader = self;
+      break;
+    }
+    sleep_microseconds(NAP_MICROSECONDS);
+  }
+  atomic_store_explicit(&calls, atomic_load_explicit(&calls, memory_order_relaxed) + 1,
+                        memory_order_relaxed);
+}
+
 /* The function lets out only what a signal handler raised on Python's main thread, such as
  * KeyboardInterrupt. It waits here, under the GIL, for Java to fetch it through JPype. */
 static void *interruption[3];
@@ -37,6 +64,7 @@ JNIEXPORT void ndbridge_raise_interruption(void) {
 
 jlong JNICALL host_call(JNIEnv *env, jclass host, jlong function) {
   if (forked) return CALL_AFTER_FORK;
+  take_turn();
   /* Only a daemon thread can arrive so late. It stops here, as the JVM is about to stop it. */
   while (!enter()) pause();
   if (pinned_state == NULL && py.PyGILState_GetThisThreadState() == NULL) {

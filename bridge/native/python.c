@@ -17,6 +17,7 @@ struct python_api py;
 bool python_is_embedded;
 
 static char *program, *bootstrap;
+static JavaVM *vm;
 static sem_t started;
 
 void find_python(void) {
@@ -50,6 +51,7 @@ static void *python_main(void *library) {
   sigaction(SIGINT, &interrupt, NULL);
 
   py.PyEval_SaveThread();
+  (*vm)->DetachCurrentThread(vm); /* An exiting JVM would wait 300 ms for it. */
   sem_post(&started);
   for (;;) pause();
   return NULL;
@@ -82,6 +84,7 @@ jstring JNICALL host_start_python(JNIEnv *env, jclass host, jbyteArray library,
   free(path);
   if (handle == NULL) return (*env)->NewStringUTF(env, dlerror());
   find_python();
+  (*env)->GetJavaVM(env, &vm);
   program = c_string(env, executable);
   bootstrap = c_string(env, script);
 

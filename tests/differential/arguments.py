@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import jpype
 import numpy as np
+
 from support import djl
 
 DTYPES = ["float32"] * 4 + ["float64", "float16", "int32", "int64", "int8", "uint8", "bool"]

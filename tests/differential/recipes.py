@@ -8,9 +8,9 @@ import math
 
 import jpype
 import numpy as np
-from support import djl
 
 from differential.arguments import SHAPES, Array
+from support import djl
 
 RECIPES = {}
 

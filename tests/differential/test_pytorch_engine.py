@@ -6,11 +6,11 @@ import zlib
 import jpype
 import numpy as np
 import pytest
-from support import ROOT, djl
 
 from differential.arguments import Arguments, on
 from differential.differences import NOT_COMPARED, excuse
 from differential.recipes import RECIPES
+from support import ROOT, djl
 
 CALLS = 120
 INTERFACES = {

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from ndbridge.array.ndarray import NDArray
-    from ndbridge.kernels.paddle.recording import Recording
 
 _with_gradients: weakref.WeakSet[Tracked] = weakref.WeakSet()
 _opening = threading.Lock()

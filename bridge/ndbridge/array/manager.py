@@ -107,7 +107,7 @@ class NDManager(Factories[NDArray]):
     def from_address(
         self, address: int, shape: Ints, dtype: DTypeLike = "float32", *, owner: object = None
     ) -> NDArray:
-        """Copies the memory at `address`, or shares it and holds the `owner` that keeps it alive."""
+        """Copies the memory at `address`, or shares it and holds an `owner` of it."""
         return self._wrap(borrow.from_address(address, shape, dtype, owner))
 
     def create_coo(self, data: Operand, indices: Operand, shape: Ints) -> NDArray:

@@ -32,7 +32,8 @@ def add_jar(path: str) -> None:
 def resolve(entries: Entries) -> list[str]:
     """Returns the paths of jars, folders, `folder/*` patterns and Maven coordinates."""
     paths: list[str] = []
-    for entry in map(os.fspath, [entries] if isinstance(entries, str | os.PathLike) else entries):
+    for item in [entries] if isinstance(entries, str | os.PathLike) else entries:
+        entry = os.fspath(item)
         if os.path.exists(entry):
             paths.append(os.path.abspath(entry))
         elif _COORDINATES.fullmatch(entry):

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from ndbridge._version import __version__
-from ndbridge.jvm import channel, jmx, probe
+from ndbridge.jvm import jmx, probe
 from ndbridge.kernels.paddle import loader
 
 
@@ -37,6 +37,8 @@ def host() -> Any:
 def connect(*, python_outlives_jvm: bool) -> None:
     """Protects the JVM from this Python, and opens the door to Java's calls."""
     import jpype
+
+    from ndbridge.jvm import channel
 
     loader.protect_signals()
     _freeze_faulthandler()

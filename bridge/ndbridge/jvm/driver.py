@@ -71,15 +71,17 @@ class Model:
     def _predict_arrays(self, inputs: tuple[Any, ...]) -> list[tuple[str | None, Array]]:
         if not inputs:
             raise ValueError("predict needs at least one array")
-        with self._lock, python_errors():
-            with self._check_open().getNDManager().newSubManager() as manager:
-                arrays = java("ai.djl.ndarray.NDList")()
-                for array in inputs:
-                    arrays.add(to_java(array, manager))
-                outputs = list(self._predictor.predict(arrays))
-                names = [output.getName() for output in outputs]
-                results = map(dispatch.expose, values_of(outputs))
-                return [(str(n) if n else None, x) for n, x in zip(names, results, strict=True)]
+        with self._lock, python_errors(), self._new_manager() as manager:
+            arrays = java("ai.djl.ndarray.NDList")()
+            for array in inputs:
+                arrays.add(to_java(array, manager))
+            outputs = list(self._predictor.predict(arrays))
+            names = [output.getName() for output in outputs]
+            results = map(dispatch.expose, values_of(outputs))
+            return [(str(n) if n else None, x) for n, x in zip(names, results, strict=True)]
+
+    def _new_manager(self) -> Any:
+        return self._check_open().getNDManager().newSubManager()
 
     def _input_names(self) -> list[str]:
         block = self._model.getBlock()

@@ -108,7 +108,7 @@ def _copy_to_engine(array: Array, manager: Any) -> Any:
     if array.nbytes > _MAX_BUFFER_BYTES:
         raise ValueError(f"another engine takes at most 2 GiB at once, not {array.nbytes} bytes")
     dtype = java("ai.djl.ndarray.types.DataType").values()[wire.ORDINALS[array.dtype]]
-    source = np.require(borrow.view_of(array), requirements="CA")
+    source = np.require(borrow.view_of(array), requirements=["C", "A"])
     order = java("java.nio.ByteOrder").nativeOrder()
     window = connection.host().window(address_of(source), source.nbytes).order(order)
     if manager.getEngine().getEngineName() != "PyTorch":

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-
 from ndbridge.array import comparison, gradients, handles, report
 from ndbridge.errors import ClosedError
 from ndbridge.jvm import transfer

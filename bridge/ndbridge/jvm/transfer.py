@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import jpype.nio
 import numpy as np
 
 from ndbridge.jvm.wire import JavaObject
@@ -16,16 +17,13 @@ from ndbridge.ops.values import Value, dense
 
 def borrow(buffer: Any, shape: Shape, dtype: DType) -> Array:
     """Returns an array over a direct ByteBuffer, which it holds until its last view dies."""
-    view = memoryview(buffer)
-    return borrowing.from_buffer(
-        view, shape, dtype, "borrow" if view.readonly else "borrow_mutable"
-    )
+    return borrowing.from_bytes(memoryview(buffer), shape, dtype)
 
 
 def reimport(
     start: int, size: int, offset: int, read_only: bool, shape: Shape, dtype: DType
 ) -> Array | None:
-    """Returns an array over part of one of our exports, which it holds, or None for other memory."""
+    """Returns an array over part of one of our exports, and holds it; else None."""
     exported = exports.find(start, size)
     if exported is None:
         return None
@@ -60,9 +58,7 @@ def lease_new(shape: Shape, dtype: DType) -> tuple[Array, int, Array]:
 
 
 def export(value: Value, budget: int) -> tuple[JavaObject, bool] | None:
-    """Returns a ByteBuffer that holds the memory, and whether Java may write it, if it can share."""
-    import jpype.nio
-
+    """Returns a ByteBuffer that holds the memory and whether it may be written, or None."""
     array = dispatch.expose(value)
     exported = exports.export(array, budget) if array.flags.c_contiguous else None
     if exported is None:

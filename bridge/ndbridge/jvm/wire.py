@@ -35,6 +35,8 @@ ORDINALS: dict[DType, int] = {d: n for n, d in enumerate(DTYPES) if d is not Non
 
 _CONSTANTS = {_NULL: None, _TRUE: True, _FALSE: False, _ELLIPSIS: ...}
 _FORMATS = {"row_sparse": 1, "csr": 2, "coo": 3}
+_ARRAYS = frozenset({np.ndarray, Tracked, Sparse})
+_two_words = struct.Struct("qq").pack
 _SMALL_BYTES = 4096
 _ENCODING = ("utf-16-le", "surrogatepass")
 
@@ -48,8 +50,11 @@ class JavaObject:
 
 def register(value: Any) -> int:
     """Returns a new handle for Java."""
-    is_small = type(value) is np.ndarray and value.base is None and value.nbytes <= _SMALL_BYTES
-    return handles.register(value, handles.SMALL if is_small else 0)
+    handle = handles.next_handle()
+    if type(value) is np.ndarray and value.base is None and value.nbytes <= _SMALL_BYTES:
+        handle |= handles.SMALL
+    handles.table[handle] = value
+    return handle
 
 
 class Reader:
@@ -80,12 +85,15 @@ class Reader:
             elif tag == _LONGS:
                 end = at + 1 + words[at]
                 value, at = tuple(words[at + 1 : end]), end
-            elif tag in _CONSTANTS:
-                value = _CONSTANTS[tag]
-            elif tag == _LONG:
-                value, at = words[at], at + 1
             elif tag == _DTYPE:
                 value, at = DTYPES[words[at]], at + 1
+            elif tag == _BYTES:
+                size, start = words[at], 8 * at + 8
+                value, at = self._bytes[start : start + size], at + (size + 15) // 8
+            elif tag == _LONG:
+                value, at = words[at], at + 1
+            elif tag in _CONSTANTS:
+                value = _CONSTANTS[tag]
             elif tag == _SCALAR:
                 dtype = DTYPES[words[at]]
                 value = dtype.type((self._doubles if dtype.kind == "f" else words)[at + 1])
@@ -98,10 +106,9 @@ class Reader:
         return values, at
 
     def _read_other(self, tag: int, at: int) -> tuple[Any, int]:
-        if tag in (_BYTES, _STRING):
+        if tag == _STRING:
             size, start = self._words[at], 8 * (at + 1)
-            data = self._bytes[start : start + size]
-            return data if tag == _BYTES else str(data, *_ENCODING), at + 1 + (size + 7) // 8
+            return str(self._bytes[start : start + size], *_ENCODING), at + (size + 15) // 8
         if tag == _DOUBLE:
             return self._doubles[at], at + 1
         if tag == _SLICE:
@@ -118,18 +125,18 @@ class Reader:
 def write(value: Any, out: bytearray, slot: Any) -> None:
     """Appends `value` to `out`. Each array in it gets a handle, which Java owns."""
     words: tuple[int, ...]
-    if isinstance(value, np.ndarray | Tracked | Sparse):
+    if type(value) in _ARRAYS:
         form = _FORMATS[value.format] if type(value) is Sparse else 0
         shape = value.shape
         ordinal = ORDINALS[value.dtype]
         words = (_ARRAY, register(value), ordinal, form, len(shape), *shape)
-    elif isinstance(value, bytes | str):
-        data = value if isinstance(value, bytes) else value.encode(*_ENCODING)
-        out += struct.pack("qq", _BYTES if data is value else _STRING, len(data))
+    elif isinstance(value, str):
+        data = value.encode(*_ENCODING)
+        out += _two_words(_STRING, len(data))
         out += data + bytes(-len(data) % 8)
         return
-    elif isinstance(value, list | tuple):
-        out += struct.pack("qq", _LIST, len(value))
+    elif isinstance(value, (list, tuple)):
+        out += _two_words(_LIST, len(value))
         for item in value:
             write(item, out, slot)
         return

@@ -107,6 +107,13 @@ def from_buffer(
     return _borrow(owner, source, writable, on_done)
 
 
+def from_bytes(view: memoryview, shape: Shape, dtype: DType) -> Array:
+    """Returns an array that holds `view`, whose size the caller has checked."""
+    source = np.frombuffer(view, np.uint8)
+    owner = _Seal(source) if guard.ENABLED and view.readonly else source
+    return np.ndarray(shape, dtype, _borrow(owner, source, not view.readonly))
+
+
 def share(source: Array) -> Array:
     """Returns an engine array over `source` that holds it, or a copy if that cannot be shared."""
     if context.storage_of(source) is not None:
@@ -167,7 +174,8 @@ def _borrow(
     owner: object, source: Array, writable: bool, on_done: Callable[[], object] | None = None
 ) -> Array:
     interface = source.__array_interface__
-    hold = Hold(owner, {**interface, "data": (interface["data"][0], not writable)})
+    interface["data"] = (interface["data"][0], not writable)
+    hold = Hold(owner, interface)
     root = np.asarray(hold)
     low, high = (0, source.nbytes) if source.flags.forc else np.lib.array_utils.byte_bounds(source)
     context.register_borrowed(root, high - low)

@@ -101,13 +101,12 @@ def copy_of(array: Array) -> Array:
     return copy
 
 
-def adopt(array: Any) -> Array:
+def adopt(result: Any) -> Array:
     """Takes over an array that a library has just made, and returns it as the engine's own.
 
-    The result shares memory with no other engine array: if `array` would, it is copied.
+    The result shares memory with no other engine array: if it would, it is copied.
     """
-    if type(array) is not ndarray:
-        array = np.asarray(array)
+    array: Array = result if type(result) is ndarray else np.asarray(result)
     root = array if array.base is None else root_of(array)
     if id(root) in storages or not root.flags.writeable:
         return copy_of(array)

@@ -31,7 +31,7 @@ class _Relabelled:
         self._producer = producer
         self.was_bfloat16 = False
 
-    def __dlpack__(self, **options: Any) -> object:
+    def __dlpack__(self, **options: Any) -> Any:
         capsule = self._producer.__dlpack__(**options)
         code = _type_code(capsule)
         if code.value == _BFLOAT:

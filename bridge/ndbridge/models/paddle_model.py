@@ -38,7 +38,8 @@ class PaddleModel:
             _log.warning("The model option %s has no effect: %s.", key, reason)
         self.program = paddle_program.read(files)
         self.folder = files.program.parent
-        self.inputs, self.outputs = self.program.inputs, self.program.outputs
+        self.inputs: Sequence[Spec] = self.program.inputs
+        self.outputs: Sequence[Spec] = self.program.outputs
         self.uses_onednn = request.flag("enableMKLDNN", True)
         self._files, self._request = files, request
         self._families: dict[tuple[int | None, bool], _Family] = {}

@@ -64,9 +64,9 @@ class Op:
         writes: bool = False,
         differentiable: bool = True,
     ) -> None:
+        self.name, self.rule, self.doc = name, rule, doc
         if key_of(name) in ops:
             raise ValueError(f"an op named {ops[key_of(name)].name!r} already exists")
-        self.name, self.rule, self.doc = name, rule, doc
         self.view, self.writes = view, writes
         self.differentiable = differentiable and rule not in (rules.COMPARE, rules.INDEX)
         self.signature = inspect.Signature(parameters)
@@ -83,6 +83,8 @@ class Op:
         # Kernels that `_run` found to need no conversion, for the short cuts below.
         self._direct: dict[DType, Callable[..., Any]] = {}
         self._direct_scalar: dict[tuple[DType, type], Callable[..., Any]] = {}
+        self.closed_ufuncs: dict[DType, Any] = {}
+        """Those of them that are ufuncs, and give the dtype that they take."""
         self.run: Callable[..., Any] = self._run
         """Runs the op on values. An op that writes returns what its target has become."""
         if (
@@ -233,6 +235,8 @@ class Op:
                 self._direct_scalar[dtype, type(last)] = kernel.function
         elif last.dtype == dtype:
             self._direct[dtype] = kernel.function
+            if isinstance(kernel.function, np.ufunc) and self.rule is not rules.COMPARE:
+                self.closed_ufuncs[dtype] = kernel.function
 
     def _call(self, kernel: Kernel, args: list[Any], dtype: DType | None, **out: Array) -> Any:
         function = kernel.function

@@ -45,7 +45,8 @@ def mode_of(interpolation: Interpolation) -> Mode:
 def nearest(source: int, target: int) -> Array:
     """Returns the source pixel of each output pixel. PyTorch finds them in float32."""
     scaled = np.arange(target, dtype=FLOAT32) * (np.float32(source) / np.float32(target))
-    return np.minimum(scaled.astype(np.int64), source - 1)
+    positions: Array = np.minimum(scaled.astype(np.int64), source - 1)
+    return positions
 
 
 def area_sizes(source: int, target: int) -> Array:
@@ -71,7 +72,7 @@ def bands(rule: Filter, size: int) -> list[Band]:
     for first in range(0, target, size):
         outputs = slice(first, first + size)
         inputs = np.arange(start[outputs][0], end[outputs][-1])
-        weights = (start[outputs, None] <= inputs) & (inputs < end[outputs, None])
+        weights: Array = (start[outputs, None] <= inputs) & (inputs < end[outputs, None])
         if mode != "area":
             distance = np.abs(inputs + 0.5 - centres[outputs, None]) / stretch
             weights = weights * (1 - distance if mode == "bilinear" else _keys(distance))

@@ -125,7 +125,7 @@ def _judge(
 
 
 def _report(item: pytest.Item, when: Literal["call"], failure: str | None) -> pytest.TestReport:
-    keywords = dict.fromkeys(item.keywords, 1)
+    keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
     outcome: Literal["failed", "passed"] = "failed" if failure else "passed"
     return pytest.TestReport(item.nodeid, item.location, keywords, outcome, failure, when)
 

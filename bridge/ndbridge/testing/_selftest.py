@@ -43,7 +43,7 @@ def run(wanted: Sequence[str], classpath: Sequence[str]) -> int:
     print(f"{'case':<40}{'control':<22}result")
     for row in rows:
         print(f"{_catalogue.CASES[row.name][0]} {row.name:<38}{row.control:<22}{row.result}")
-    counts = {word: 0 for word in ("proved", "unproved", "skipped", "FAILED")}
+    counts = dict.fromkeys(("proved", "unproved", "skipped", "FAILED"), 0)
     for row in rows:
         counts[row.result.partition(":")[0]] += 1
     print("\n" + ", ".join(f"{count} {word.lower()}" for word, count in counts.items()))

@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge.kernels.paddle import loader
 from ndbridge.memory.dtypes import FLOATS, REALS, Array
 from ndbridge.memory.layout import Shape
 from ndbridge.ops.axes import axis_of
 from ndbridge.ops.registry import kernel
+
+# Of the heavy ops, only the layer norm measures clearly faster on Paddle. From this size on the
+# gain makes up for crossing over: see docs/performance.md.
+_WORTH_PADDLE = 1 << 17
 
 
 @kernel("numpy", REALS)
@@ -18,7 +23,7 @@ def relu(x: Array) -> Any:
 
 
 @kernel("numpy", FLOATS)
-def sigmoid(x: Array) -> Array:
+def sigmoid(x: Array) -> Any:
     result = np.asarray(np.negative(x))
     np.exp(result, out=result)
     result += 1
@@ -52,6 +57,11 @@ def log_softmax(x: Array, axis: int) -> Array:
 
 @kernel("numpy", FLOATS)
 def _standardize(x: Array, eps: float) -> Array:
+    if x.size >= _WORTH_PADDLE and loader.is_installed():
+        loader.import_paddle("A large norm needs")
+        from ndbridge.kernels.paddle import layers, tensors
+
+        return tensors.to_array(layers.standardize(tensors.to_tensor(x), eps))
     width = x.dtype.type(x.shape[1])
     centred: Array = x - x.sum(1, keepdims=True) / width
     centred /= np.sqrt(np.vecdot(centred, centred)[:, None] / width + eps)
@@ -65,7 +75,7 @@ def _taps(x: Array, window: Shape, stride: Shape, dilation: Shape) -> list[Array
         [slice(at, size - span + at, step) for at in range(0, span + 1, gap)]
         for size, span, step, gap in zip(x.shape[2:], reach, stride, dilation, strict=True)
     ]
-    return [x[(..., *slices)] for slices in itertools.product(*axes)]
+    return [x[(slice(None), slice(None), *slices)] for slices in itertools.product(*axes)]
 
 
 @kernel("numpy", FLOATS)

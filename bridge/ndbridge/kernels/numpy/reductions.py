@@ -27,12 +27,12 @@ def _accumulator(x: Array) -> DType:
 
 @kernel("numpy", NUMBERS)
 def sum_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return np.add.reduce(x, reduced_axes(axes, x.ndim), _accumulator(x), keepdims=keep_dims)
+    return x.sum(reduced_axes(axes, x.ndim), _accumulator(x), keepdims=keep_dims)
 
 
 @kernel("numpy", NUMBERS)
 def prod(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return np.multiply.reduce(x, reduced_axes(axes, x.ndim), _accumulator(x), keepdims=keep_dims)
+    return x.prod(reduced_axes(axes, x.ndim), _accumulator(x), keepdims=keep_dims)
 
 
 @kernel("numpy", INEXACT)
@@ -43,12 +43,12 @@ def mean(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
 
 @kernel("numpy", ORDERED)
 def max_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return np.maximum.reduce(x, reduced_axes(axes, x.ndim), keepdims=keep_dims)
+    return x.max(reduced_axes(axes, x.ndim), keepdims=keep_dims)
 
 
 @kernel("numpy", ORDERED)
 def min_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return np.minimum.reduce(x, reduced_axes(axes, x.ndim), keepdims=keep_dims)
+    return x.min(reduced_axes(axes, x.ndim), keepdims=keep_dims)
 
 
 @kernel("numpy", ORDERED)

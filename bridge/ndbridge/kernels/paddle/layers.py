@@ -13,6 +13,8 @@ from ndbridge.ops import resampling
 from ndbridge.ops.axes import axis_of
 from ndbridge.ops.registry import kernel, register
 
+_LARGEST_FUSED_EPS = 1e-3
+
 register("relu", "paddle", FLOATS, functional.relu)
 register("sigmoid", "paddle", FLOATS, functional.sigmoid)
 register("soft_plus", "paddle", FLOATS, functools.partial(functional.softplus, threshold=40))
@@ -35,10 +37,16 @@ def log_softmax(x: Tensor, axis: int) -> Tensor:
     return shifted - paddle.log(paddle.exp(shifted).sum(axis, keepdim=True))
 
 
-@kernel("paddle", FLOATS)
-def _standardize(x: Tensor, eps: float) -> Tensor:
+def standardize(x: Tensor, eps: float) -> Tensor:
+    """Also serves large arrays that are not recorded."""
+    if x.stop_gradient and 0 <= eps <= _LARGEST_FUSED_EPS:
+        return functional.layer_norm(x, x.shape[1:], epsilon=eps)
+    # The fused kernel's gradient is slower than that of its parts.
     centred = x - x.mean(1, keepdim=True)
     return centred * paddle.rsqrt(centred.square().mean(1, keepdim=True) + eps)
+
+
+register("_standardize", "paddle", FLOATS, standardize)
 
 
 @kernel("paddle", FLOATS)

@@ -79,12 +79,12 @@ class Recording:
 
     def write(self, op: Op, args: list[Any]) -> Value:
         """Runs an op that writes to its first argument, and returns what that has become."""
-        target = args[0]
+        target: Value = args[0]
         array = writable(target)
         if not self.wants(op, args) or _working(array.dtype) not in INEXACT:
             self._watch.note_write(array)
             op.write(args)
-            return target  # type: ignore[no-any-return]
+            return target
         memory = self._watch.memory_of(array)
         if isinstance(target, Tracked) and (target.is_leaf or memory.has_leaf):
             raise GradientError(
@@ -108,7 +108,7 @@ class Recording:
         target.node, target.fault = result.node, result.fault
         self._results.add(target)
         memory.results.add(target)
-        return target  # type: ignore[no-any-return]
+        return target
 
     def backward(self, target: Value) -> None:
         """Adds the gradient of the sum of `target` to each array that keeps one."""

@@ -79,7 +79,7 @@ class ImageOps(RecurrentOps):
         if self.ndim not in (3, 4) or not len(mean) == len(std) == self.shape[-3]:
             raise ValueError(f"{len(mean)} means and {len(std)} stds do not fit {self.shape}")
         shift, scale = np.array([mean, std], FLOAT32).reshape(2, -1, 1, 1)
-        return (self - shift).divi(scale)
+        return self.sub(shift).divi(scale)
 
     @composite(KEEP, REALS)
     def random_flip_left_right(self) -> Self:

@@ -164,6 +164,34 @@ class MemoryTest extends EngineTest {
     }
 
     @Test
+    void changingAShapeCannotMakeAReadPassTheEnd() {
+        NDArray array = manager.ones(new Shape(1000));
+        NDArray result = array.neg();
+        array.getShape().getShape()[0] = 1 << 28;
+        assertEquals(1000, array.toFloatArray().length);
+        assertEquals(new Shape(1000), result.getShape());
+    }
+
+    @Test
+    void theMemoryOfAClosedArrayIsReusedOnlyIfNothingElseHoldsIt() {
+        NDArray one = manager.ones(new Shape(4));
+        one.sub(one);
+        NDArray first = one.add(one);
+        NDArray view = first.reshape(2, 2);
+        first.close();
+        NDArray second = one.sub(one);
+        second.close();
+        NDArray third = one.add(one);
+        NDArray exported = third.add(one);
+        ByteBuffer export = exported.toByteBuffer(true);
+        exported.close();
+        assertValues(one.add(one).sub(one), new Shape(4), 1, 1, 1, 1);
+        assertValues(view, new Shape(2, 2), 2, 2, 2, 2);
+        assertValues(third, new Shape(4), 2, 2, 2, 2);
+        assertEquals(3, export.getFloat());
+    }
+
+    @Test
     void refusesWhatCannotBeAnArray() {
         Class<IllegalArgumentException> refused = IllegalArgumentException.class;
         assertRefused(refused, "too small", () -> floats(direct(1, 2).position(4), 2));

@@ -12,14 +12,19 @@ import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.internal.NDArrayEx;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
+import ai.djl.nn.Block;
+import ai.djl.nn.SymbolBlock;
 
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.Buffer;
 import java.nio.FloatBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -35,9 +40,11 @@ import java.util.regex.Pattern;
 class SurfaceTest extends EngineTest {
 
     private static final Map<String, String> UNSUPPORTED =
-            Map.of(
-                    "Engine.newSymbolBlock",
-                    "a symbol block is a model's files, and cannot be empty");
+            Map.of("Engine.newSymbolBlock", "a symbol block is a model's files, and cannot be empty",
+            "NDArray.toByteBuffer", "DJL gives strings no layout in bytes",
+            "Model.save", "a Paddle or Python model has no parameters that Java could write",
+            "SymbolBlock.removeLastBlock", "Java cannot see inside such a model",
+            "Block.cast", "DJL implements it for no block");
 
     private static final long[] NUMBERS = {0, 0, 1, 1, 2, 3, -1, -2, 1L << 50, Long.MIN_VALUE};
     private static final Shape[] SHAPES = {
@@ -59,7 +66,7 @@ class SurfaceTest extends EngineTest {
     private final Set<String> unsupported = new TreeSet<>();
 
     @Test
-    void noArgumentKillsTheProcessAndOnlyTheListedMethodsAreUnsupported() throws Exception {
+    void noArgumentKillsTheProcessAndOnlyTheListedMethodsAreUnsupported(@TempDir Path folder) throws Exception {
         // Else a random size could take all of the machine's memory before it fails.
         NDBridge.setMemoryLimit(64L << 20);
         try {
@@ -70,6 +77,12 @@ class SurfaceTest extends EngineTest {
             NDBridge.setMemoryLimit(null);
         }
         try (Model model = Model.newInstance("surface")) {
+            Files.writeString(folder.resolve("model.py"), "def load(*_): return abs");
+            model.load(folder, null, Map.of("runtime", "python"));
+            call(Model.class.getMethod("save", Path.class, String.class), model, folder, "x");
+            call(SymbolBlock.class.getMethod("removeLastBlock"), model.getBlock());
+            call(Block.class.getMethod("cast", DataType.class), model.getBlock(), DataType.FLOAT16);
+            call(NDArray.class.getMethod("toByteBuffer"), manager.create("text"));
             call(
                     Engine.class.getMethod("newSymbolBlock", NDManager.class),
                     manager.getEngine(),

@@ -1,7 +1,6 @@
 package org.ndbridge.internal;
 
 import ai.djl.engine.EngineException;
-import ai.djl.ndarray.types.SparseFormat;
 
 import org.ndbridge.host.Host;
 
@@ -30,12 +29,13 @@ final class Channel {
     private static final int GENERAL = 0;
     private static final int SPILLED = 3;
 
-    // The status of a reply. A positive one is a handle of the first argument's shape and dtype.
+    // The status of a reply. A positive one is a handle, whose shape and dtype are as expected.
     private static final long NOTHING = 0;
     private static final long IN_SLOT = -2;
     private static final long FAILED = -3;
     private static final long INTERRUPTED = -4;
     private static final long FORKED = -5;
+    private static final long RAW = -6;
 
     private static final Deque<Channel> IDLE = new ArrayDeque<>();
 
@@ -98,11 +98,17 @@ final class Channel {
         }
         buffer.putLong(STALE_AT, 0);
         if (status > 0) {
-            Handle first = encoder.first;
-            return new Handle(status, first.shape, first.dataType, SparseFormat.DENSE);
+            return encoder.expected(status, args);
         }
         if (status == NOTHING) {
             return null;
+        }
+        if (status == RAW) {
+            // The elements of the first argument, which Java asks for only if they fit.
+            Handle array = (Handle) args[0];
+            byte[] bytes = new byte[(int) Elements.byteCount(array.sizes, array.dataType)];
+            buffer.position(BODY_AT).get(bytes);
+            return bytes;
         }
         ByteBuffer reply =
                 status == IN_SLOT

@@ -3,7 +3,6 @@ package org.ndbridge.internal;
 import ai.djl.MalformedModelException;
 import ai.djl.engine.EngineException;
 import ai.djl.ndarray.types.DataType;
-import ai.djl.ndarray.types.Shape;
 import ai.djl.ndarray.types.SparseFormat;
 
 import java.io.FileNotFoundException;
@@ -28,7 +27,7 @@ final class Decoder {
                 long id = in.getLong();
                 DataType dataType = DATA_TYPES[(int) in.getLong()];
                 SparseFormat format = FORMATS[(int) in.getLong()];
-                return new Handle(id, new Shape(longs(in)), dataType, format);
+                return new Handle(id, longs(in), dataType, format);
             case Tag.NULL:
                 return null;
             case Tag.TRUE:
@@ -44,13 +43,10 @@ final class Decoder {
                     items.add(decode(in, slot));
                 }
                 return items;
-            case Tag.BYTES:
             case Tag.STRING:
                 byte[] bytes = new byte[(int) in.getLong()];
                 in.get(bytes).position(Tag.padded(in.position()));
-                return tag == Tag.BYTES
-                        ? bytes
-                        : ByteBuffer.wrap(bytes).order(in.order()).asCharBuffer().toString();
+                return ByteBuffer.wrap(bytes).order(in.order()).asCharBuffer().toString();
             default:
                 throw new EngineException("Python sent the unknown tag " + tag);
         }

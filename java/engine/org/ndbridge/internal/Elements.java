@@ -1,7 +1,6 @@
 package org.ndbridge.internal;
 
 import ai.djl.ndarray.types.DataType;
-import ai.djl.ndarray.types.Shape;
 
 import org.ndbridge.host.Host;
 
@@ -13,6 +12,7 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import java.util.Arrays;
 import java.util.List;
 
 /** Sizes of arrays, and copies between Java's typed buffers and raw bytes. */
@@ -26,19 +26,20 @@ final class Elements {
     private Elements() {}
 
     /** Returns the bytes of a dense array, if one of this shape and dtype can exist. */
-    static long byteCount(Shape shape, DataType dataType) {
+    static long byteCount(long[] sizes, DataType dataType) {
         if (dataType == DataType.STRING || dataType == DataType.UNKNOWN) {
             throw new IllegalArgumentException("An array of dtype " + dataType + " has no bytes");
         }
         // DJL gives COMPLEX64 four bytes.
         long bytes = dataType == DataType.COMPLEX64 ? 8 : dataType.getNumOfBytes();
-        for (long size : shape.getShape()) {
+        for (long size : sizes) {
             if (size < 0) {
-                throw new IllegalArgumentException("Shape " + shape + " has a negative size");
+                throw new IllegalArgumentException(
+                        "Shape " + Arrays.toString(sizes) + " has a negative size");
             }
             if (size > 0 && bytes > Long.MAX_VALUE / size) {
                 throw new IllegalArgumentException(
-                        "Shape " + shape + " overflows a 64-bit byte count");
+                        "Shape " + Arrays.toString(sizes) + " overflows a 64-bit byte count");
             }
             bytes *= size;
         }

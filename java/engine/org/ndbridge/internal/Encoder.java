@@ -4,6 +4,7 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.index.dim.NDIndexSlice;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
+import ai.djl.ndarray.types.SparseFormat;
 
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
@@ -20,8 +21,8 @@ final class Encoder {
 
     static final Object ELLIPSIS = new Object();
 
-    /** The handle of the first array among the arguments. */
-    Handle first;
+    /** The first array among the arguments. */
+    private Handle first;
 
     /** How many of the arguments are arrays. */
     int arrays;
@@ -56,6 +57,18 @@ final class Encoder {
         slot[0] = null;
         slot[1] = null;
         return copies;
+    }
+
+    /**
+     * Returns the handle of a result that Python did not describe: it is like the first argument,
+     * if that is an array, and else has the shape and dtype of the last two.
+     */
+    Handle expected(long id, Object[] args) {
+        if (args[0] instanceof NDArray || args[0] instanceof Handle) {
+            return new Handle(id, first.sizes, first.dataType, SparseFormat.DENSE);
+        }
+        long[] sizes = ((Shape) args[args.length - 2]).getShape().clone();
+        return new Handle(id, sizes, (DataType) args[args.length - 1], SparseFormat.DENSE);
     }
 
     private void put(Object value) {

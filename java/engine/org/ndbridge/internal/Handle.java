@@ -1,7 +1,6 @@
 package org.ndbridge.internal;
 
 import ai.djl.ndarray.types.DataType;
-import ai.djl.ndarray.types.Shape;
 import ai.djl.ndarray.types.SparseFormat;
 
 import java.lang.ref.Cleaner;
@@ -22,7 +21,10 @@ final class Handle {
     private static final Op RELEASE = new Op("$release");
 
     final long id;
-    final Shape shape;
+
+    /** Never given out, because a caller can change the array inside a Shape. */
+    final long[] sizes;
+
     final DataType dataType;
     final SparseFormat format;
 
@@ -32,9 +34,9 @@ final class Handle {
     private final Forgotten forgotten;
     private final Cleaner.Cleanable registration;
 
-    Handle(long id, Shape shape, DataType dataType, SparseFormat format) {
+    Handle(long id, long[] sizes, DataType dataType, SparseFormat format) {
         this.id = id;
-        this.shape = shape;
+        this.sizes = sizes;
         this.dataType = dataType;
         this.format = format;
         forgotten = new Forgotten(id);

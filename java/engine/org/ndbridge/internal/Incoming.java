@@ -120,7 +120,7 @@ final class Incoming {
 
     /** Returns the bytes that the array takes, if the buffer can fill it. */
     private static long check(Buffer data, Shape shape, DataType dataType) {
-        long bytes = Elements.byteCount(shape, dataType);
+        long bytes = Elements.byteCount(shape.getShape(), dataType);
         int width = Elements.width(data);
         if (data instanceof ByteBuffer) {
             if (dataType.getNumOfBytes() > 1

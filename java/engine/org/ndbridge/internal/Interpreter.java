@@ -12,11 +12,13 @@ import java.io.IOException;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandleProxies;
 import java.lang.invoke.MethodHandles;
+import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 
@@ -68,6 +70,8 @@ final class Interpreter {
         if (!isHostDefined()) {
             System.load(found[1]);
         }
+        // JMX is slow to start, and can do so while Python does.
+        apart(ManagementFactory.class, "getPlatformMBeanServer");
         String failure =
                 Host.startPython(
                         found[2].getBytes(UTF_8),
@@ -98,7 +102,10 @@ final class Interpreter {
         String output;
         try {
             ProcessBuilder command = new ProcessBuilder(python, "-X", "utf8", "-c", PROBE);
-            Process process = startApart(command.redirectErrorStream(true));
+            Process process =
+                    (Process)
+                            apart(ProcessBuilder.class, "start", command.redirectErrorStream(true))
+                                    .get();
             process.getOutputStream().close();
             output = new String(process.getInputStream().readAllBytes(), UTF_8);
         } catch (IOException | ExecutionException e) {
@@ -127,20 +134,18 @@ final class Interpreter {
     }
 
     /**
-     * Starts a process with none of our classes on the stack. The JDK's reaper thread inherits the
-     * context of the code that starts one, and would keep this class loader alive for a minute.
+     * Calls a method of the JDK on another thread, with none of our classes on its stack. A thread
+     * that the method starts would inherit our context, and keep this class loader alive.
      */
-    private static Process startApart(ProcessBuilder command)
-            throws ExecutionException, InterruptedException {
+    private static Future<?> apart(Class<?> owner, String name, Object... receiver) {
         ForkJoinPool pool = new ForkJoinPool(1);
         try {
-            MethodHandle start =
-                    MethodHandles.publicLookup().unreflect(ProcessBuilder.class.getMethod("start"));
-            Callable<?> call =
-                    MethodHandleProxies.asInterfaceInstance(Callable.class, start.bindTo(command));
+            MethodHandle method = MethodHandles.publicLookup().unreflect(owner.getMethod(name));
+            MethodHandle bound = MethodHandles.insertArguments(method, 0, receiver);
+            Callable<?> call = MethodHandleProxies.asInterfaceInstance(Callable.class, bound);
             FutureTask<?> task = new FutureTask<>(call);
             pool.execute(task);
-            return (Process) task.get();
+            return task;
         } catch (ReflectiveOperationException e) {
             throw new AssertionError(e);
         } finally {

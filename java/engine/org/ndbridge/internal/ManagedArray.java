@@ -36,6 +36,7 @@ public abstract class ManagedArray extends ArrayOps {
     private final History history;
     private final Device device;
     private NDManager manager;
+    private volatile Shape shape;
     private String name;
     private String uid;
 
@@ -119,6 +120,7 @@ public abstract class ManagedArray extends ArrayOps {
             throw new IllegalStateException("Another thread closed or replaced this NDArray");
         }
         last = taken;
+        shape = null;
         old.release();
     }
 
@@ -179,7 +181,12 @@ public abstract class ManagedArray extends ArrayOps {
 
     @Override
     public Shape getShape() {
-        return last.shape;
+        Shape known = shape;
+        if (known == null) {
+            known = new Shape(last.sizes.clone());
+            shape = known;
+        }
+        return known;
     }
 
     @Override

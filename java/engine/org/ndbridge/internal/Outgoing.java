@@ -5,6 +5,7 @@ import ai.djl.ndarray.types.DataType;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntFunction;
 
@@ -61,13 +62,13 @@ final class Outgoing {
     }
 
     private static int length(Handle array, int width) {
-        long bytes = Elements.byteCount(array.shape, array.dataType);
+        long bytes = Elements.byteCount(array.sizes, array.dataType);
         if (bytes / width > MAX_LENGTH) {
             throw new IllegalArgumentException(
                     String.format(
                             "Shape %s of %s takes %d bytes, and a ByteBuffer holds at most 2 GiB (a"
                                     + " Java array 2^31 elements): read it in slices",
-                            array.shape, array.dataType, bytes));
+                            Arrays.toString(array.sizes), array.dataType, bytes));
         }
         return (int) (bytes / width);
     }

@@ -1,0 +1,37 @@
+package example;
+
+import ai.djl.ModelException;
+import ai.djl.ndarray.NDList;
+import ai.djl.repository.zoo.Criteria;
+import ai.djl.repository.zoo.ZooModel;
+
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.context.annotation.Bean;
+
+import java.io.IOException;
+import java.util.Map;
+
+/** Serves the Paddle model that is packed in its jar. */
+@SpringBootApplication
+public class Server {
+
+    /** Starts the server, on loopback unless {@code --server.address} says otherwise. */
+    public static void main(String[] args) {
+        System.setProperty("OPT_OUT_TRACKING", "true");
+        SpringApplication application = new SpringApplication(Server.class);
+        application.setDefaultProperties(
+                Map.of("server.address", "127.0.0.1", "server.shutdown", "graceful"));
+        application.run(args);
+    }
+
+    /** Spring closes the model after the last request has been answered. */
+    @Bean
+    ZooModel<NDList, NDList> model() throws IOException, ModelException {
+        return Criteria.builder()
+                .setTypes(NDList.class, NDList.class)
+                .optModelUrls("jar:///model.zip")
+                .build()
+                .loadModel();
+    }
+}

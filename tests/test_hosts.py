@@ -1,0 +1,150 @@
+"""The examples that are builds of their own: Spring Boot and Spark, on the published jar."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import ndbridge
+from support import JAVA, ROOT, environment, output_of, run
+
+GRADLE = ["sh", ROOT / "scripts" / "gradle", "--quiet"]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """Publishes the jar to a scratch repository, and gives a function that builds an example."""
+    scratch = tmp_path_factory.mktemp("builds")
+    repository = f"-Dmaven.repo.local={scratch / 'maven'}"
+    output_of(run(*GRADLE, repository, "publishToMavenLocal"))
+
+    def build(name, *arguments):
+        ignored = shutil.ignore_patterns("build", ".gradle")
+        folder = shutil.copytree(ROOT / "examples" / name, scratch / name, ignore=ignored)
+        output_of(run(*GRADLE, repository, "-p", folder, *arguments, timeout=900))
+        return folder / "build"
+
+    return build
+
+
+@contextlib.contextmanager
+def started(log, *command, **variables):
+    with log.open("w") as file:
+        options = {"stdout": file, "stderr": file, "cwd": log.parent, "start_new_session": True}
+        process = subprocess.Popen(list(map(str, command)), env=environment(**variables), **options)
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def wait_for(find, process, log):
+    deadline = time.monotonic() + 180
+    while not (found := find()):
+        assert process.poll() is None, log.read_text()[-4000:]
+        assert time.monotonic() < deadline, log.read_text()[-4000:]
+        time.sleep(0.02)
+    return found
+
+
+def test_spring_boot_serves_and_stops_gracefully(build, paddle_models, tmp_path):
+    built = build("spring-boot", "bootJar", f"-Pmodel={paddle_models / 'json' / 'dense'}")
+    log, command = (
+        tmp_path / "log",
+        [JAVA, "-jar", built / "libs" / "server.jar", "--server.port=0"],
+    )
+    with started(log, *command, DJL_CACHE_DIR=tmp_path) as server:
+        port = int(
+            wait_for(lambda: re.search(r"started on port (\d+)", log.read_text()), server, log)[1]
+        )
+
+        def post(body):
+            headers = {"Content-Type": "application/json"}
+            request = urllib.request.Request(
+                f"http://127.0.0.1:{port}/predict", body.encode(), headers
+            )
+            try:
+                with urllib.request.urlopen(request, timeout=60) as response:
+                    return response.status, json.load(response)
+            except urllib.error.HTTPError as error:
+                return error.code, json.load(error)
+
+        malformed = ["[[1, 2]]", "[[1, 2, 3, 4], [1]]", "[]", "[[]]", "[null]", '[["a"]]', "{"]
+        bodies = [f"[[{n}, 0, 0, 0]]" if n % 2 else malformed[n % 7] for n in range(140)]
+        with ThreadPoolExecutor(8) as pool:
+            answers = list(pool.map(post, bodies))
+        assert answers[1::2] == [(200, [[1, n + 1, 2 * n + 1]]) for n in range(1, 140, 2)]
+        assert {status for status, _ in answers[::2]} == {400}
+        assert "must have shape (-1, 4)" in answers[0][1]["detail"]
+
+        # A request that has begun when SIGTERM arrives is still answered, by the engine.
+        with socket.create_connection(("127.0.0.1", port), 60) as late:
+            head = "POST /predict HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n"
+            late.sendall(f"{head}Content-Length: 11\r\nExpect: 100-continue\r\n\r\n".encode())
+            assert b" 100" in late.recv(100)
+            server.terminate()
+            wait_for(lambda: "Commencing graceful shutdown" in log.read_text(), server, log)
+            late.sendall(b"[[1,0,0,0]]")
+            assert b"[[1.0,2.0,3.0]]" in late.makefile("rb").read()
+        assert server.wait(60) == 143
+    assert "Graceful shutdown complete" in log.read_text()
+
+
+def test_spark_survives_a_killed_executor(java, build, paddle_models, tmp_path):
+    home, model = build("spark", "sparkHome") / "spark-home", paddle_models / "json" / "dense"
+    features = np.random.default_rng(0).integers(0, 100, (200_000, 4)).astype("f4")
+    table = pa.table({"id": range(len(features)), "features": list(features)})
+    (tmp_path / "in").mkdir()
+    for part in range(40):
+        pq.write_table(table.slice(part * 5000, 5000), tmp_path / "in" / f"{part}.parquet")
+    settings = {
+        "master": "local-cluster[2,1,1024]",
+        "driver.host": "127.0.0.1",
+        "sql.files.maxPartitionBytes": 1 << 20,
+        "local.dir": tmp_path,
+    }
+    command = [JAVA, "-cp", home / "jars" / "*", "org.apache.spark.deploy.SparkSubmit"]
+    command[1:1] = [
+        f"--add-opens=java.base/{p}=ALL-UNNAMED"
+        for p in ("java.nio", "sun.nio.ch", "java.lang.invoke", "java.util")
+    ]
+    command += [f"--conf=spark.{name}={value}" for name, value in settings.items()]
+    command += [
+        "--class",
+        "example.Score",
+        home / "jars" / "score.jar",
+        model,
+        tmp_path / "in",
+        tmp_path / "out",
+    ]
+    variables = {"SPARK_HOME": home, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
+
+    def loads():
+        printed = "".join(path.read_text() for path in (home / "work").glob("*/*/stdout"))
+        return re.findall(r"loaded the model in process (\d+)", printed)
+
+    log = tmp_path / "log"
+    with started(log, *command, **variables) as driver:
+        os.kill(int(wait_for(loads, driver, log)[0]), signal.SIGKILL)
+        assert driver.wait(300) == 0, log.read_text()[-4000:]
+    assert "ExecutorLostFailure" in log.read_text()
+    assert len(loads()) == len(set(loads())) >= 2
+    scored = pq.read_table(tmp_path / "out").sort_by("id")
+    assert scored["id"].to_pylist() == list(range(len(features)))
+    with ndbridge.load_model(model) as single:
+        np.testing.assert_equal(np.stack(scored["scores"].to_numpy()), single.predict(features))
