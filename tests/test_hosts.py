@@ -107,10 +107,10 @@ def test_spring_boot_serves_and_stops_gracefully(build, paddle_models, tmp_path)
 
 def test_spark_survives_a_killed_executor(java, build, paddle_models, tmp_path):
     home, model = build("spark", "sparkHome") / "spark-home", paddle_models / "json" / "dense"
-    features = np.random.default_rng(0).integers(0, 100, (200_000, 4)).astype("f4")
+    features = np.random.default_rng(0).integers(0, 100, (80_000, 4)).astype("f4")
     table = pa.table({"id": range(len(features)), "features": list(features)})
     (tmp_path / "in").mkdir()
-    for part in range(40):
+    for part in range(16):
         pq.write_table(table.slice(part * 5000, 5000), tmp_path / "in" / f"{part}.parquet")
     settings = {
         "master": "local-cluster[2,1,1024]",

@@ -138,6 +138,22 @@ def test_a_jar_and_a_wheel_that_differ_say_so(tmp_path):
         )
 
 
+def test_paddle_outlives_the_thread_that_imported_it():
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        import ndbridge
+        x = ndbridge.NDManager().ones(1).set_requires_gradient()
+        def step():
+            with ndbridge.GradientCollector() as collector:
+                collector.backward((x * 3).relu())
+        for _ in range(2):
+            with ThreadPoolExecutor() as pool:
+                pool.submit(step).result()
+        assert x.get_gradient().item() == 3
+    """
+    output_of(run(*python_command(script)))
+
+
 WITHOUT_PADDLE = """
     import sys
     sys.modules["paddle"] = None

@@ -16,18 +16,34 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-_NATIVE = "paddle.base.libpaddle"
-
 
 def _disarm(module: ModuleType) -> None:
     for name in ("init_glog", "disable_signal_handler"):
         setattr(module, name, lambda *_: None)
 
 
-class _Loader(importlib.machinery.ExtensionFileLoader):
+class _NativeLoader(importlib.machinery.ExtensionFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
         _disarm(module)
+
+
+class _PackageLoader(importlib.machinery.SourceFileLoader):
+    """Keeps Paddle in eager mode after the thread that imported it has ended.
+
+    The mode is a context manager in that thread's locals. Collected, it switches every thread off.
+    """
+
+    eager_mode: object = None
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _PackageLoader.eager_mode = (
+            module.base.framework.global_var._functional_dygraph_context_manager
+        )
+
+
+_LOADERS = {"paddle": _PackageLoader, "paddle.base.libpaddle": _NativeLoader}
 
 
 class _Finder:
@@ -35,9 +51,9 @@ class _Finder:
     def find_spec(
         name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == _NATIVE else None
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in _LOADERS else None
         if spec is not None and spec.origin is not None:
-            spec.loader = _Loader(name, spec.origin)
+            spec.loader = _LOADERS[name](name, spec.origin)
         return spec
 
 

@@ -25,8 +25,9 @@ def to_tensor(array: Array) -> Tensor:
         return paddle.to_tensor(array, place=_CPU)
     array = array if is_shareable(array) else array.copy()
     # Axes of size 1 may have any stride in NumPy, and Paddle then takes the array for strided.
-    tensor: Tensor = paddle.from_dlpack(dlpack.produce(array.reshape(-1).reshape(array.shape)))
-    return tensor
+    capsule = dlpack.produce(array.reshape(-1).reshape(array.shape))
+    # This is `paddle.from_dlpack`, which in a script that chose static mode gives no Tensor.
+    return paddle.Tensor(paddle.base.core.from_dlpack(capsule), place=_CPU)
 
 
 def to_array(tensor: Tensor) -> Array:

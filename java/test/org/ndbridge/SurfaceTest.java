@@ -40,11 +40,17 @@ import java.util.regex.Pattern;
 class SurfaceTest extends EngineTest {
 
     private static final Map<String, String> UNSUPPORTED =
-            Map.of("Engine.newSymbolBlock", "a symbol block is a model's files, and cannot be empty",
-            "NDArray.toByteBuffer", "DJL gives strings no layout in bytes",
-            "Model.save", "a Paddle or Python model has no parameters that Java could write",
-            "SymbolBlock.removeLastBlock", "Java cannot see inside such a model",
-            "Block.cast", "DJL implements it for no block");
+            Map.of(
+                    "Engine.newSymbolBlock",
+                    "a symbol block is a model's files, and cannot be empty",
+                    "NDArray.toByteBuffer",
+                    "DJL gives strings no layout in bytes",
+                    "Model.save",
+                    "a Paddle or Python model has no parameters that Java could write",
+                    "SymbolBlock.removeLastBlock",
+                    "Java cannot see inside such a model",
+                    "Block.cast",
+                    "DJL implements it for no block");
 
     private static final long[] NUMBERS = {0, 0, 1, 1, 2, 3, -1, -2, 1L << 50, Long.MIN_VALUE};
     private static final Shape[] SHAPES = {
@@ -66,7 +72,8 @@ class SurfaceTest extends EngineTest {
     private final Set<String> unsupported = new TreeSet<>();
 
     @Test
-    void noArgumentKillsTheProcessAndOnlyTheListedMethodsAreUnsupported(@TempDir Path folder) throws Exception {
+    void noArgumentKillsTheProcessAndOnlyTheListedMethodsAreUnsupported(@TempDir Path folder)
+            throws Exception {
         // Else a random size could take all of the machine's memory before it fails.
         NDBridge.setMemoryLimit(64L << 20);
         try {
