@@ -223,6 +223,20 @@ def test_a_large_margin_is_not_clipped(manager, collector):
     assert logits.log_softmax().tolist() == [-200, 0]
 
 
+def test_an_in_place_op_on_a_result_that_backward_needs_is_right(x, collector):
+    y = (1 / x).addi(1).muli(2)
+    collector.backward(y)
+    assert (y.tolist(), x.get_gradient().tolist()) == ([4, 3], [-2, -0.5])
+
+
+@pytest.mark.parametrize("show", [np.asarray, lambda y: y.stop_gradient(), lambda y: y[:]])
+def test_a_recorded_in_place_op_is_seen_through_every_view(x, collector, show):
+    y = x * 2
+    view = show(y)
+    collector.backward(y.muli(x))
+    assert (view.tolist(), x.get_gradient().tolist()) == ([2, 8], [4, 8])
+
+
 WRITES = {
     "an op": lambda array, source: array.muli(5),
     "a view": lambda array, source: array[1:].muli(5),
@@ -267,7 +281,9 @@ def test_a_buffer_may_be_refilled_between_backward_passes(manager, x, collector)
 
 
 def overwritten_output(x):
-    return x.exp().addi(1)
+    y = x.exp()
+    y.stop_gradient().addi(1)
+    return y
 
 
 def stale_base(x):
@@ -335,7 +351,7 @@ def test_the_graph_holds_a_creation_buffer_until_the_collector_closes(manager, x
         with manager.from_buffer(
             source, semantics="borrow_mutable", on_done=lambda: done.append(1)
         ) as batch:
-            loss = (x * batch).sum()
+            loss = (x * batch + x * batch).sum()
         assert not done
         collector.backward(loss)
     assert done == [1]

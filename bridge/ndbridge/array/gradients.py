@@ -26,7 +26,7 @@ _opening = threading.Lock()
 def require_gradient(value: Value, required: bool) -> Value:
     """Returns what `value` becomes when its gradient is wanted, or no longer wanted."""
     if not required:
-        return value.data if isinstance(value, Tracked) else value
+        return stop_gradient(value) if isinstance(value, Tracked) else value
     if value.dtype not in INEXACT | HALVES:
         raise TypeError(f"an array of {name_of(value.dtype)} cannot have a gradient")
     if isinstance(value, Tracked) and (value.is_leaf or value.node is not None):
@@ -34,7 +34,7 @@ def require_gradient(value: Value, required: bool) -> Value:
             _gradient_of(value)
             value.node.retain_grads()
         return value
-    return Tracked(dense(value), is_leaf=True)
+    return Tracked(stop_gradient(value), is_leaf=True)
 
 
 def get_gradient(value: Value) -> Array:
@@ -48,8 +48,11 @@ def stop_gradient(value: Value) -> Array:
     """Returns the elements of `value`, outside the graph."""
     recording: Any = dispatch.recorder
     array: Array = dense(value)
-    is_cut = recording is not None and recording.was_given_gradient(array)
-    return context.copy_of(array) if is_cut else array.view()
+    if recording is not None:
+        if recording.was_given_gradient(array):
+            return context.copy_of(array)
+        recording.note_plain_view(array)
+    return array.view()
 
 
 def zero_gradients() -> None:

@@ -181,7 +181,7 @@ class _Session:
                 shared.append(spec)
             else:
                 array = array.copy()
-            # Through DLPack the tensor holds the array. `share_external_data` would hold nothing.
+            # The tensor holds the array, which `share_external_data` would not.
             tensor = to_tensor(array)
             tensor = tensors[spec.name] = tensor if self._gpu is None else tensor.cuda(self._gpu)
             if lod:

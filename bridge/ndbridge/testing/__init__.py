@@ -14,6 +14,7 @@ _SECONDS = 30
 def collect() -> None:
     """Runs Python's collector and the JVM's, if there is one, until their cleaners have run."""
     from ndbridge import memory_stats
+    from ndbridge.jvm.collection import collect_java
 
     jpype = sys.modules.get("jpype")
     gc.collect()
@@ -23,7 +24,7 @@ def collect() -> None:
     history: list[dict[str, int]] = []
     deadline = time.monotonic() + _SECONDS
     while len(history) < 3 or (history[-1] != history[-3] and time.monotonic() < deadline):
-        _collect_java(deadline)
+        collect_java(_SECONDS)
         gc.collect()
         history.append(memory_stats())
 
@@ -41,25 +42,3 @@ def check_leaks() -> Iterator[None]:
     collect()
     if leaks := baseline.leaks():
         raise AssertionError(leaks)
-
-
-def _collect_java(deadline: float) -> None:
-    """Has the JVM collect, even under -XX:+DisableExplicitGC, and waits for a cleaner to run."""
-    import weakref
-
-    import jpype.nio
-    import numpy as np
-
-    memory = np.zeros(1, np.uint8)
-    witness = weakref.ref(memory)
-    jpype.nio.convertToDirectBuffer(memory)
-    del memory
-    server = jpype.JClass("java.lang.management.ManagementFactory").getPlatformMBeanServer()
-    commands = jpype.JClass("javax.management.ObjectName")(
-        "com.sun.management:type=DiagnosticCommand"
-    )
-    while witness() is not None:
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"the JVM ran no cleaner in {_SECONDS} s")
-        server.invoke(commands, "gcRun", None, None)
-        time.sleep(0.02)

@@ -44,6 +44,12 @@ class Recording:
         memory = self._watch.find(array)
         return memory is not None and memory.was_given_gradient
 
+    def note_plain_view(self, array: Array) -> None:
+        """Notes that an array outside the graph shows this memory from now on."""
+        memory = self._watch.find(array)
+        if memory is not None:
+            memory.has_plain_view = True
+
     def wants(self, op: Op, args: list[Any]) -> bool:
         """Tells whether a gradient can flow through this call."""
         return op.differentiable and any(map(self._is_in_graph, op.operands(args)))
@@ -91,6 +97,13 @@ class Recording:
                 "an array that requires a gradient cannot be changed in place while ops are "
                 "recorded: change it after the collector is closed, or through stop_gradient"
             )
+        if isinstance(op, Derived) and isinstance(target, Tracked) and memory.is_only_of(target):
+            # Nothing else shows this memory, so the graph keeps it and the array moves on.
+            op.check_fit(args)
+            result = dispatch.convert(op.result(*args), array.dtype)
+            target.data, target.node, target.fault = result.data, result.node, result.fault
+            self._watch.memory_of(result.data).results.add(target)
+            return target
         # The graph gets a copy of whatever is about to be overwritten.
         duplicate = dispatch.find("duplicate").run
         args = op.map_operands(args, lambda x: duplicate(x) if self._overlaps(x, array) else x)

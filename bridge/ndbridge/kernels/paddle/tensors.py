@@ -21,13 +21,11 @@ def is_shareable(array: Array) -> bool:
 
 def to_tensor(array: Array) -> Tensor:
     """Returns a tensor that holds `array`, or a copy if that cannot be shared."""
-    if not array.size and array.dtype != BFLOAT16:
-        return paddle.to_tensor(array, place=_CPU)
     array = array if is_shareable(array) else array.copy()
-    # Axes of size 1 may have any stride in NumPy, and Paddle then takes the array for strided.
-    capsule = dlpack.produce(array.reshape(-1).reshape(array.shape))
-    # This is `paddle.from_dlpack`, which in a script that chose static mode gives no Tensor.
-    return paddle.Tensor(paddle.base.core.from_dlpack(capsule), place=_CPU)
+    if array.dtype == BFLOAT16:
+        array = array.view(np.uint16)  # Which is how Paddle spells it.
+    # Not by DLPack: of two live imports of one address, Paddle never releases the first.
+    return paddle.Tensor(array, place=_CPU, zero_copy=array.size > 0)
 
 
 def to_array(tensor: Tensor) -> Array:

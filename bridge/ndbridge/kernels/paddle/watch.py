@@ -28,6 +28,12 @@ class Memory:
     has_leaf: bool = False
     was_given_gradient: bool = False
     """Whether a recorded result was written to it, of which its plain views know nothing."""
+    has_plain_view: bool = False
+
+    def is_only_of(self, result: Tracked) -> bool:
+        """Tells whether nothing but `result` and the graph can see this memory."""
+        is_shown = self.has_plain_view or self.was_given_gradient
+        return not is_shown and list(self.results) == [result]
 
 
 class Watch:
@@ -61,6 +67,7 @@ class Watch:
         """Notes that other code can write to `array` from now on."""
         memory = self.find(array)
         if memory is not None and array.dtype != STRING:
+            memory.has_plain_view = True
             memory.checks.append((array, guard.checksum(array), list(memory.tensors)))
 
     def note_write(self, array: Array) -> None:

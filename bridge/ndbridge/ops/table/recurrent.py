@@ -39,8 +39,8 @@ _PLAIN_CELLS: dict[str, _Cell] = {
 class RecurrentOps(SpatialOps):
     """Recurrent layers. Each returns the output of every step, and then its final states.
 
-    `params` holds, for each layer and direction, the input and the hidden weight, and then their
-    biases. A state has shape (layers * directions, batch, size).
+    `params` holds, for each layer and direction, the input and the hidden weight. Their biases
+    come in the same order, anywhere among them. A state has shape (layers * directions, batch, size).
     """
 
     __slots__ = ()
@@ -120,11 +120,15 @@ class RecurrentOps(SpatialOps):
         expected = (runs, sequence.shape[1], *weights[1].shape[1:])
         if any(state.shape != expected for state in initial):
             raise ValueError(f"states must have shape {expected}, not {[s.shape for s in initial]}")
+        # DJL's blocks list a layer's weights for both directions before its biases.
+        matrices, biases = ([w for w in weights if w.ndim == rank] for rank in (2, 1))
+        if len(matrices) != 2 * runs:
+            raise ValueError(f"{num_layers} layers take {2 * runs} weights, not {len(matrices)}")
         final = []
         for layer in range(num_layers):
             outputs = []
             for run in range(layer * directions, (layer + 1) * directions):
-                own = weights[run * each : (run + 1) * each]
+                own = matrices[2 * run : 2 * run + 2] + biases[2 * run : 2 * run + 2]
                 start = [state[run] for state in initial]
                 output, end = sequence._scan(cell, start, own, backward=run % directions == 1)
                 outputs.append(output)
