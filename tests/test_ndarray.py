@@ -3,6 +3,7 @@
 import inspect
 import math
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -95,6 +96,29 @@ def test_a_large_layer_norm_on_paddle_equals_small_ones_on_numpy(manager):
     x = manager.create(np.random.default_rng(0).normal(3, 2, (512, 256)), "f4").transpose()
     parts = [np.asarray(part.layer_norm(512)) for part in x.split(4)]
     np.testing.assert_allclose(x.layer_norm(512), np.concatenate(parts), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("work", "results"),
+    [
+        (lambda x, n: x + x, 1),
+        (lambda x, n: x * n, 1),
+        (lambda x, n: n.exp(), 1),
+        (lambda x, n: x.reshape(1000, -1).transpose() / 2, 1),
+        (lambda x, n: x.addi(n), 0),
+        (lambda x, n: n.sum(), 0),
+        (lambda x, n: x[::2].mean(), 0),
+    ],
+)
+def test_an_op_makes_no_hidden_copy(manager, work, results):
+    x, n = manager.ones(1_000_000), manager.ones(1_000_000, "uint8")
+    tracemalloc.start()
+    try:
+        work(x, n)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4_000_000 * (results + 0.1)
 
 
 def test_a_miss_names_op_backend_and_dtype(manager):

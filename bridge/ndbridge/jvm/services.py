@@ -15,11 +15,31 @@ from ndbridge.memory import context, guard
 from ndbridge.memory.dtypes import STRING
 from ndbridge.models.interface import Lod, Request, Spec
 from ndbridge.ops import dispatch, sparse
+from ndbridge.ops.registry import Function
 from ndbridge.ops.values import Tracked, Value, dense
 
 _objects: dict[int, Any] = {}
 """The models, sessions, collectors and leak checks that Java holds."""
 _numbers = itertools.count(1)
+
+
+_SERVICES: dict[str, Callable[..., Any]] = {}
+
+
+def _service(function: Function) -> Function:
+    _SERVICES[function.__name__] = function
+    return function
+
+
+for _functions in (
+    (transfer.borrow, transfer.reimport, transfer.from_bytes, transfer.lease_new),
+    (transfer.to_bytes, transfer.lease, transfer.export),
+    (sparse.create_coo, sparse.create_csr, sparse.create_row_sparse, sparse.to_sparse),
+    (gradients.require_gradient, gradients.get_gradient, gradients.stop_gradient),
+    (gradients.zero_gradients, comparison.content_equals, comparison.all_close),
+    (creation.seed, handles.note_origin, report.leak_report, context.set_memory_limit),
+):
+    _SERVICES.update({function.__name__: function for function in _functions})
 
 
 def _hold(target: object) -> int:
@@ -35,26 +55,31 @@ def _held(number: int, what: str) -> Any:
         raise ClosedError(f"this {what} is closed") from None
 
 
+@_service
 def close_object(number: int) -> None:
     target = _objects.pop(number, None)
     if isinstance(target, gradients.GradientCollector):
         target.close()
 
 
+@_service
 def release(numbers: Sequence[int]) -> None:
     for handle in numbers:
         handles.table.pop(handle, None)
 
 
+@_service
 def claim(handle: int) -> Value:
     value: Value = handles.table[handle]
     return value
 
 
+@_service
 def lend(values: Sequence[Value]) -> list[int]:
     return [handles.register(value, handles.PYTHON) for value in values]
 
 
+@_service
 def invoke(name: str, inputs: Sequence[Value], params: dict[str, Any]) -> list[Value]:
     op = dispatch.find(name)
     if op.writes and dispatch.recorder is not None:
@@ -62,12 +87,14 @@ def invoke(name: str, inputs: Sequence[Value], params: dict[str, Any]) -> list[V
     return op.invoke(inputs, params)
 
 
+@_service
 def to_strings(value: Value) -> list[str]:
     if value.dtype != STRING:
         raise ValueError(f"the array holds {value.dtype}, not strings")
     return list(dense(value).flat)
 
 
+@_service
 def from_strings(strings: list[str | None], shape: tuple[int, ...]) -> Value:
     if None in strings or len(strings) != math.prod(shape):
         raise ValueError(f"shape {shape} needs {math.prod(shape)} strings, none of them null")
@@ -76,6 +103,7 @@ def from_strings(strings: list[str | None], shape: tuple[int, ...]) -> Value:
     return array
 
 
+@_service
 def read_numpy(path: str) -> tuple[list[Any], list[str | None]] | None:
     from ndbridge.array import files
 
@@ -85,12 +113,14 @@ def read_numpy(path: str) -> tuple[list[Any], list[str | None]] | None:
     return [context.adopt(array) for array in arrays.values()], [name or None for name in arrays]
 
 
+@_service
 def check_device(kind: str, number: int) -> None:
     if kind != "gpu":
         raise ValueError(f"ndbridge has no device of type {kind!r}")
     loader.check_gpu(number)
 
 
+@_service
 def has_cuda() -> bool:
     """Tells from the installed packages, because importing Paddle to ask takes a second."""
     import importlib.metadata
@@ -98,6 +128,7 @@ def has_cuda() -> bool:
     return any(True for _ in importlib.metadata.distributions(name="paddlepaddle-gpu"))
 
 
+@_service
 def load_model(
     path: str, prefix: str | None, name: str | None, options: dict[str, str], gpu: int | None
 ) -> list[Any]:
@@ -111,37 +142,52 @@ def _declared(specs: Sequence[Spec]) -> list[Any]:
     return [(spec.name, spec.shape) for spec in specs]
 
 
+@_service
 def predict(session: int, inputs: Sequence[Value], lods: Sequence[Lod]) -> list[Any]:
     outputs = _held(session, "predictor or its model")(list(map(dense, inputs)), lods)
     return [[o.array for o in outputs], [o.name for o in outputs], [o.lod for o in outputs]]
 
 
-_SERVICES: dict[str, Callable[..., Any]] = {
-    **{
-        function.__name__: function
-        for function in (
-            *(close_object, release, claim, lend, invoke, to_strings, from_strings, read_numpy),
-            *(check_device, has_cuda, load_model, predict, creation.seed, handles.note_origin),
-            *(transfer.borrow, transfer.reimport, transfer.from_bytes, transfer.to_bytes),
-            *(transfer.lease, transfer.lease_new, transfer.export),
-            *(sparse.create_coo, sparse.create_csr, sparse.create_row_sparse, sparse.to_sparse),
-            *(comparison.content_equals, comparison.all_close),
-            *(gradients.require_gradient, gradients.get_gradient, gradients.stop_gradient),
-            *(gradients.zero_gradients, report.leak_report, context.set_memory_limit),
-        )
-    },
-    "guard_enabled": lambda: guard.ENABLED,
-    "has_gradient": lambda value: isinstance(value, Tracked),
-    "open_collector": lambda: _hold(gradients.GradientCollector()),
-    "backward": lambda number, target: _held(number, "GradientCollector").backward(target),
-    "open_session": lambda number, gpu: _hold(_held(number, "model").open_session(gpu)),
-    "memory_stats": lambda: list(report.memory_stats().items()),
-    "start_leak_check": lambda: _hold(report.Baseline.take()),
-    # An export is not a leak: only a collection can release it, and the test cannot force one.
-    "finish_leak_check": lambda n: (
-        _objects.pop(n).leaks(count_exports=False) if n in _objects else ""
-    ),
-}
+@_service
+def open_session(model: int, gpu: int | None) -> int:
+    return _hold(_held(model, "model").open_session(gpu))
+
+
+@_service
+def has_gradient(value: Value) -> bool:
+    return isinstance(value, Tracked)
+
+
+@_service
+def open_collector() -> int:
+    return _hold(gradients.GradientCollector())
+
+
+@_service
+def backward(collector: int, target: Value) -> None:
+    _held(collector, "GradientCollector").backward(target)
+
+
+@_service
+def guard_enabled() -> bool:
+    return guard.ENABLED
+
+
+@_service
+def memory_stats() -> list[tuple[str, int]]:
+    return list(report.memory_stats().items())
+
+
+@_service
+def start_leak_check() -> int:
+    return _hold(report.Baseline.take())
+
+
+@_service
+def finish_leak_check(number: int) -> str:
+    """An export is no leak here: only a collection releases it, which a test need not force."""
+    baseline: report.Baseline | None = _objects.pop(number, None)
+    return "" if baseline is None else baseline.leaks(count_exports=False)
 
 
 def find(name: str) -> tuple[Callable[..., Any], bool]:

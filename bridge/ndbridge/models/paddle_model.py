@@ -11,10 +11,11 @@ import numpy as np
 from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.kernels.paddle.loader import check_gpu, import_paddle
 from ndbridge.memory import context
-from ndbridge.memory.dtypes import Array, canonical, name_of
+from ndbridge.memory.dtypes import Array, canonical
 from ndbridge.models import paddle_program
 from ndbridge.models.interface import Lod, Output, Request, Session, Spec
 from ndbridge.models.paddle_files import ModelFiles
+from ndbridge.models.paddle_inputs import check_inputs
 
 _log = logging.getLogger("ndbridge")
 
@@ -147,7 +148,7 @@ class _Session:
     def __call__(self, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
         model = self._model
         # An input of the wrong dtype would leave the predictor failing on good ones.
-        _check_inputs(model.inputs, arrays, lods)
+        check_inputs(model.inputs, arrays, lods)
         with self._lock:
             if self._clone.family.onednn and not model.uses_onednn:
                 self._clone = _Clone(model.family(self._gpu, onednn=False))
@@ -222,36 +223,6 @@ def _read(predictor: Any, name: str, result: Any) -> Array:
 def _keep(output: Array) -> Array:
     """Returns a copy: the next run overwrites an output, which may also be an input or a weight."""
     return context.copy_of(canonical(output))
-
-
-def _check_inputs(specs: Sequence[Spec], arrays: Sequence[Array], lods: Sequence[Lod]) -> None:
-    if len(arrays) != len(specs):
-        names = ", ".join(spec.name for spec in specs)
-        raise ValueError(f"the model takes {len(specs)} input(s) ({names}), not {len(arrays)}")
-    for spec, array, lod in zip(specs, arrays, lods, strict=True):
-        if spec.dtype is not None and array.dtype != spec.dtype:
-            raise TypeError(
-                f"the input {spec.name} must have dtype {name_of(spec.dtype)}, "
-                f"not {name_of(array.dtype)}"
-            )
-        sizes = zip(spec.shape, array.shape, strict=False)
-        if array.ndim != len(spec.shape) or any(want not in (-1, size) for want, size in sizes):
-            raise ValueError(
-                f"the input {spec.name} must have shape {spec.shape}, not {array.shape}"
-            )
-        if not array.size:
-            # Paddle's kernels divide by sizes, and SIGFPE would end the process.
-            raise ValueError(f"the input {spec.name} is empty: its shape is {array.shape}")
-        if lod and not _is_valid_lod(lod, array):
-            raise ValueError(f"the LoD {lod} does not fit the input {spec.name} {array.shape}")
-
-
-def _is_valid_lod(lod: Lod, array: Array) -> bool:
-    ends = [*(len(level) - 1 for level in lod[1:]), len(array) if array.ndim else 0]
-    return all(
-        len(level) > 1 and level[0] == 0 and level[-1] == end and list(level) == sorted(level)
-        for level, end in zip(lod, ends, strict=True)
-    )
 
 
 def _failure(error: Exception, arrays: Sequence[Array]) -> Exception:

@@ -9,10 +9,11 @@ from numpy import ndarray
 
 from ndbridge.memory import context
 from ndbridge.memory.context import adopt
-from ndbridge.memory.dtypes import BOOL, INT64, STRING, Array, DType, cast, name_of
+from ndbridge.memory.dtypes import BOOL, Array, DType, cast
 from ndbridge.ops import rules
+from ndbridge.ops.operands import as_array, as_indices, is_numeric_array
 from ndbridge.ops.registry import Kernel, kernels
-from ndbridge.ops.values import Sparse, Tracked, Value, dense, writable
+from ndbridge.ops.values import Tracked, Value, dense, writable
 
 
 class Recorder(Protocol):
@@ -244,55 +245,10 @@ class Op:
             return function(*args)
         if isinstance(function, np.ufunc) and dtype.kind != "O":
             # A ufunc converts in blocks, where a cast would copy the whole operand first.
-            args = [x if _is_numeric_array(x) else as_array(x, dtype) for x in args]
+            args = [x if is_numeric_array(x) else as_array(x, dtype) for x in args]
             signature = (dtype,) * len(args) + (None,)
             return function(*args, signature=signature, casting="unsafe", **out)
         return function(*self.map_operands(args, lambda x: as_array(x, dtype)))
-
-
-class Derived(Op):
-    """The in-place or the reversed form of another op, or both."""
-
-    def __init__(self, base: Op, name: str, *, in_place: bool, reverse: bool) -> None:
-        form = "reversed, " * reverse + "in place, " * in_place
-        parameters = list(base.signature.parameters.values())
-        doc = f"`{base.name}`, {form[:-2]}."
-        super().__init__(name, parameters, base.rule, doc, writes=in_place)
-        self.base = base
-        self._order = -1 if reverse else 1
-        if not in_place:
-            self.run = self.result
-
-    def result(self, *args: Any) -> Any:
-        """Returns the result as a new array."""
-        return self.base.run(*args[:: self._order])
-
-    def check_fit(self, args: Sequence[Any]) -> DType:
-        """Returns the dtype to compute in, if the result fits the first argument."""
-        target, dtype = args[0], self.compute_dtype(args)
-        assert dtype is not None
-        if rules.category(dtype) > rules.category(target.dtype):
-            raise TypeError(
-                f"{self.name} gives {name_of(dtype)}, which an array of "
-                f"{name_of(target.dtype)} cannot hold"
-            )
-        other = getattr(args[-1], "shape", ())
-        if other and other != target.shape:
-            shape = np.broadcast_shapes(target.shape, other)
-            if shape != target.shape:
-                raise ValueError(f"{self.name} gives shape {shape}, not {target.shape}")
-        return dtype
-
-    def write(self, args: list[Any]) -> None:
-        target = writable(args[0])
-        dtype = self.check_fit(args)
-        operands = [dense(x) for x in args[:: self._order]]
-        kernel = kernels[self.base.name, "numpy"]
-        working = kernel.working_dtype(dtype)
-        if isinstance(kernel.function, np.ufunc) and _is_numeric_array(target):
-            self._call(kernel, operands, working, out=target)
-        else:
-            target[...] = cast(np.asarray(self._call(kernel, operands, working)), target.dtype)
 
 
 def expose(value: Value) -> Array:
@@ -320,32 +276,6 @@ def convert(operand: Any, dtype: DType | None) -> Any:
     if isinstance(operand, Tracked):
         return ops["_cast"].run(operand, dtype)
     return context.adopt_view(as_array(operand, dtype))
-
-
-def as_indices(value: Any) -> Array:
-    """Returns an array of positions as int64. DJL passes them as floats too."""
-    array = dense(value)
-    if rules.is_scalar(array):
-        array = np.asarray(array)
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise ValueError("an index is NaN or infinite")
-    return as_array(array, INT64)
-
-
-def as_array(operand: Any, dtype: DType) -> Array:
-    """Returns an operand as a plain array of `dtype`: its own memory, or a temporary."""
-    if type(operand) is ndarray:
-        return cast(operand, dtype)
-    if isinstance(operand, Sparse | Tracked):
-        return cast(dense(operand), dtype)
-    array = np.asarray(operand, STRING if isinstance(operand, str) else None)
-    if array.dtype == STRING and isinstance(operand, int):
-        raise OverflowError(f"{operand} does not fit in 64 bits")
-    return cast(array, dtype)
-
-
-def _is_numeric_array(operand: object) -> bool:
-    return type(operand) is ndarray and operand.dtype.kind in "biuf" and operand.ndim > 0
 
 
 def _root_id(value: Any) -> int | None:

@@ -5,7 +5,7 @@ import numpy as np
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import BOOL, STRING, Array, cast
 from ndbridge.memory.layout import Ints, checked_shape
-from ndbridge.ops.dispatch import as_indices
+from ndbridge.ops.operands import as_indices
 from ndbridge.ops.values import Sparse, SparseFormat, Value, dense
 
 

@@ -80,7 +80,7 @@ def buffer_collected_under_graph(control: bool) -> None:
 @case(2)
 def view_outlives_array(control: bool) -> None:
     with _borrowed(control) as array:
-        view = array.transpose()
+        view = array.get("1:")
     collect()
     expect_ones(view)
 

@@ -31,7 +31,7 @@ def _prepared(rule: Filter, size: int, channels: int, dtype: DType) -> list[Band
 def _multiply(x: Array, rule: Filter, size: int, result: Array) -> None:
     """Fills `result` from `x`, which are (before, pixels, after)."""
     before, _, after = x.shape
-    if after > _FEW_CHANNELS:
+    if after > _FEW_CHANNELS or size == 1:
         for outputs, inputs, weights in _prepared(rule, size, 0, result.dtype):
             np.matmul(
                 weights, x[:, inputs].astype(result.dtype, copy=False), out=result[:, outputs]
@@ -55,9 +55,5 @@ def _filter_axis(x: Array, axis: int, rule: Filter) -> Array:
         _multiply(source, rule, _BAND, target)
         if x.dtype in FLOATS and not np.isfinite(result.sum()):
             # The zeros in a band would spread a NaN to pixels that do not depend on it.
-            for channel in range(source.shape[2]) if source.shape[2] <= _FEW_CHANNELS else [None]:
-                part = slice(None) if channel is None else slice(channel, channel + 1)
-                exact = np.empty_like(target[..., part], order="C")
-                _multiply(source[..., part], rule, 1, exact)
-                target[..., part] = exact
+            _multiply(source, rule, 1, target)
     return result

@@ -7,19 +7,11 @@ import numpy as np
 from ndbridge.memory.dtypes import ALL, BOOL, NUMBERS, Array, DTypeLike, as_dtype, cast
 from ndbridge.memory.layout import checked_shape
 from ndbridge.ops.axes import axis_of
-from ndbridge.ops.dispatch import as_indices
+from ndbridge.ops.operands import as_indices
 from ndbridge.ops.registry import kernel
 from ndbridge.ops.values import dense
 
 _BASIC = (int, slice, type(None), type(...))
-
-
-def is_basic(index: tuple[Any, ...]) -> bool:
-    """Tells whether `index` selects a view: it has no array and no negative step."""
-    return all(
-        type(item) in _BASIC and not (type(item) is slice and (item.step or 1) < 0)
-        for item in index
-    )
 
 
 def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:

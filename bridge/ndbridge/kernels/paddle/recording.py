@@ -16,7 +16,9 @@ from ndbridge.kernels.paddle.watch import Watch
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import FLOAT32, HALVES, INEXACT, Array, DType, cast
 from ndbridge.ops import dispatch
-from ndbridge.ops.dispatch import Derived, Op
+from ndbridge.ops.derived import Derived
+from ndbridge.ops.dispatch import Op
+from ndbridge.ops.operands import as_array
 from ndbridge.ops.registry import kernels
 from ndbridge.ops.values import Tracked, Value, dense, writable
 
@@ -192,7 +194,7 @@ class Recording:
     def _node_of(self, operand: Any, dtype: DType) -> Tensor:
         """Returns a tensor for `operand`. It shares the memory if it can, and then holds it."""
         if type(operand) is not Tracked:
-            array = dispatch.as_array(operand, dtype)
+            array = as_array(operand, dtype)
             node = to_tensor(array)
             if array is operand:
                 self._watch.note_read(array, node)

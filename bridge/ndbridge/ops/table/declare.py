@@ -13,6 +13,7 @@ from ndbridge.memory import borrow, context
 from ndbridge.memory.dtypes import ALL, Array, DType, canonical
 from ndbridge.memory.layout import Shape
 from ndbridge.ops import dispatch, quiet, registry, rules
+from ndbridge.ops.derived import Derived
 from ndbridge.ops.registry import Function
 from ndbridge.ops.values import Sparse, Tracked, Value
 
@@ -107,7 +108,7 @@ def factory(method: Function) -> Function:
 def derive(method: Function, *, in_place: bool = False, reverse: bool = False) -> Function:
     """Declares the in-place form of an op (`addi`), the reversed one (`rsub`), or both."""
     name = "r" * reverse + method.__name__ + "i" * in_place
-    op = dispatch.Derived(dispatch.find(method.__name__), name, in_place=in_place, reverse=reverse)
+    op = Derived(dispatch.find(method.__name__), name, in_place=in_place, reverse=reverse)
     forward = _forwarder(op, method)
     forward.__name__, forward.__doc__ = name, op.doc
     return forward

@@ -40,7 +40,7 @@ class RecurrentOps(SpatialOps):
     """Recurrent layers. Each returns the output of every step, and then its final states.
 
     `params` holds, for each layer and direction, the input and the hidden weight. Their biases
-    come in the same order, anywhere among them. A state has shape (layers * directions, batch, size).
+    come in the same order, anywhere among them. A state is (layers * directions, batch, size).
     """
 
     __slots__ = ()
