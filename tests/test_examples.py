@@ -24,7 +24,7 @@ def test_java_and_python_see_the_same_cat():
     probability, name = output_of(done).splitlines()[0].split("  ")
     assert name == "Egyptian cat"
     assert float(probability) > 0.9
-    assert not done.stderr
+    assert all("WARNING:" in line for line in done.stderr.split("\n") if line)  # Java 24's own.
     assert (
         output_of(run(sys.executable, EXAMPLES / "resnet" / "classify.py", *arguments))
         == done.stdout

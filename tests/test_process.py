@@ -138,6 +138,53 @@ def test_a_jar_and_a_wheel_that_differ_say_so(tmp_path):
         )
 
 
+def run_java(folder, body):
+    """Runs statements in a plain `java` process that has `manager`."""
+    (folder / "Main.java").write_text(f"""
+        import ai.djl.ndarray.*; import ai.djl.ndarray.types.*; import java.nio.*;
+        class Main {{ public static void main(String[] args) throws Exception {{
+            NDManager manager = NDManager.newBaseManager(); {body} }} }}""")
+    imports = ",".join(path.stem for path in folder.glob("*.py"))
+    return run(*java_command(folder / "Main.java"), PYTHONPATH=folder, NDBRIDGE_IMPORTS=imports)
+
+
+def test_numpy_is_silent_and_byte_order_is_warned_of_once(tmp_path):
+    body = """
+        manager.zeros(new Shape(2)).div(0).log().toType(DataType.INT32, false);
+        manager.zeros(new Shape(0)).mean();
+        for (int i = 0; i < 2; i++)
+            manager.create(ByteBuffer.allocateDirect(4), new Shape(), DataType.FLOAT32);
+    """
+    done = run_java(tmp_path, body)
+    output_of(done)
+    (warning,) = [line for line in done.stderr.splitlines() if line and "WARNING:" not in line]
+    assert "flagged BIG_ENDIAN" in warning
+
+
+def test_a_threads_python_state_lasts_as_long_as_the_thread(tmp_path):
+    (tmp_path / "states.py").write_text("""if True:
+        import threading, weakref, numpy as np, ndbridge
+        local, alive = threading.local(), weakref.WeakSet()
+        class Mark: calls = 0
+        @ndbridge.register_op
+        def count():
+            mark = vars(local).setdefault("mark", Mark())
+            mark.calls += 1
+            alive.add(mark)
+            return np.array([mark.calls, len(alive)])
+    """)
+    body = """
+        Runnable count = () -> System.out.print(
+            java.util.Arrays.toString(manager.invoke("count", null, null).head().toLongArray()));
+        for (int i = 0; i < 2; i++) {
+            Thread thread = new Thread(() -> { count.run(); count.run(); });
+            thread.start();
+            thread.join();
+        }
+    """
+    assert output_of(run_java(tmp_path, body)) == "[1, 1][2, 1]" * 2
+
+
 def test_paddle_outlives_the_thread_that_imported_it():
     script = """
         from concurrent.futures import ThreadPoolExecutor

@@ -129,6 +129,7 @@ class TrainingTest extends EngineTest {
 
     @Test
     void bertPretrains() {
+        manager.getEngine().setRandomSeed(0); // Weights at which no ReLU is about to switch.
         Block bert =
                 new BertPretrainingBlock(
                         BertBlock.builder()
