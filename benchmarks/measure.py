@@ -11,7 +11,8 @@ from pathlib import Path
 from ndbridge.jvm import classpath, probe
 from support import JAVA, PYTORCH_JARS, ROOT, STAGED, output_of, run
 
-SECONDS, ITERATIONS = 0.25, 5
+# Many short iterations, so that some fall between the bursts of a shared machine's other tenants.
+SECONDS, ITERATIONS, WARM_UPS = 0.05, 40, 30
 # A heap that is already touched, or a peer that allocates would be timing page faults.
 HEAP = ("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch")
 PACKAGES = Path(sysconfig.get_paths()["purelib"])
@@ -74,12 +75,12 @@ def java(
     )
 
 
-def jmh(name: str, /, threads: int = 1, warm_ups: int = 8, **params: object) -> Measurement:
+def jmh(name: str, /, threads: int = 1, **params: object) -> Measurement:
     """Runs one JMH benchmark. The process is its own fork, so JMH opens no socket."""
     args = [f"bench.{name}$", "-f", 0, "-t", threads, "-bm", "avgt", "-tu", "us", "-foe", "true"]
     args += [
         "-wi",
-        warm_ups,
+        WARM_UPS,
         "-w",
         f"{SECONDS * 1000:.0f}ms",
         "-i",

@@ -14,7 +14,7 @@ from measure import Measurement, java, jmh, python
 
 from support import ROOT, models
 
-ROUNDS = 3
+ROUNDS = 5
 MB = 1 << 20
 PYTORCH = {"engine": "PyTorch"}
 
