@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Measurement, java, jmh, python
+from measure import HEAP, Measurement, java, jmh, python
 
 from support import ROOT, models
 
@@ -99,6 +99,13 @@ def rows() -> list[Row]:
         ),
         Row("Matmul, 2 threads", jmh("Ops.matMul", 2), "1 thread", jmh("Ops.matMul"), 1 / 1.7),
         Row("Add 16 floats, 2 threads", jmh("Ops.addSmall", 2), "1 thread", small, 1 / 0.7),
+        Row(
+            "Add 16 floats, 200 threads",
+            java("bench.Busy", 200, flags=HEAP),
+            "20 threads",
+            java("bench.Busy", 20, flags=HEAP),
+            1,
+        ),
         Row(
             "Add beside 100 threads, 100,000 arrays",
             jmh("Ops.addSmall", crowd=100),

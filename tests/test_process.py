@@ -185,6 +185,21 @@ def test_a_threads_python_state_lasts_as_long_as_the_thread(tmp_path):
     assert output_of(run_java(tmp_path, body)) == "[1, 1][2, 1]" * 2
 
 
+def test_a_call_made_with_the_gil_passes_the_threads_that_wait_for_it():
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        import ndbridge, jpype
+        ndbridge.start_jvm()
+        manager = jpype.JClass("ai.djl.ndarray.NDManager").newBaseManager()
+        def work(number):
+            # JPype releases the GIL for a method, and keeps it for str.
+            return all(f"[{number}.]" in str(manager.eye(1).mul(number)) for _ in range(100))
+        with ThreadPoolExecutor(16) as pool:
+            assert all(pool.map(work, range(16)))
+    """
+    output_of(run(*python_command(script), timeout=60))
+
+
 def test_paddle_outlives_the_thread_that_imported_it():
     script = """
         from concurrent.futures import ThreadPoolExecutor

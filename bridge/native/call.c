@@ -1,4 +1,5 @@
 /* The one way from Java into Python: call a function of no arguments, which returns an integer. */
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <time.h>
@@ -32,25 +33,37 @@ static long nanoseconds(void) {
   return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
+/* A count of the calls made, which needs only to change. */
+static atomic_ulong calls;
+
 /* Handing the GIL to another thread costs several small calls, and two busy threads would do it
- * after each. So a thread that finds another making call after call sleeps for a few short turns
- * before it takes over. Beside a thread that is idle or in a long op, it waits only WATCH. */
-static void take_turn(void) {
-  enum { WATCH_NANOSECONDS = 4000, NAP_MICROSECONDS = 200, NAPS = 5 };
+ * after each. So a thread that finds another making call after call gives it a short turn before
+ * it takes over. Beside a thread that is idle or in a long op, it waits only WATCH. */
+static void let_turn_end(void) {
+  enum { WATCH_NANOSECONDS = 4000, TURN_MICROSECONDS = 250 };
+  unsigned long seen = calls;
+  for (long end = nanoseconds() + WATCH_NANOSECONDS; nanoseconds() < end;) continue;
+  if (calls != seen) sleep_microseconds(TURN_MICROSECONDS);
+}
+
+/* Threads that wait for the GIL poll it, and hundreds of them leave its holder no processor. So
+ * only the next in line waits for it, and the rest sleep in a queue. A thread that has the GIL, as
+ * when JPype calls toString, must not join them: the head of the queue is waiting for it. */
+static int take_gil(void) {
+  static pthread_mutex_t queue = PTHREAD_MUTEX_INITIALIZER;
   static _Atomic(void *) leader;
-  static atomic_ulong calls;
   void *self = &pinned_state;
-  for (int naps = 0; leader != self; naps++) {
-    unsigned long seen = calls;
-    for (long end = nanoseconds() + WATCH_NANOSECONDS; nanoseconds() < end;) continue;
-    if (calls == seen || naps == NAPS) {
-      leader = self;
-      break;
-    }
-    sleep_microseconds(NAP_MICROSECONDS);
+  bool queues = leader != self && !py.PyGILState_Check();
+  if (queues) {
+    pthread_mutex_lock(&queue);
+    let_turn_end();
+    leader = self;
   }
+  int state = py.PyGILState_Ensure();
   atomic_store_explicit(&calls, atomic_load_explicit(&calls, memory_order_relaxed) + 1,
                         memory_order_relaxed);
+  if (queues) pthread_mutex_unlock(&queue);
+  return state;
 }
 
 /* The function lets out only what a signal handler raised on Python's main thread, such as
@@ -64,14 +77,14 @@ JNIEXPORT void ndbridge_raise_interruption(void) {
 
 jlong JNICALL host_call(JNIEnv *env, jclass host, jlong function) {
   if (forked) return CALL_AFTER_FORK;
-  take_turn();
   /* Only a daemon thread can arrive so late. It stops here, as the JVM is about to stop it. */
   while (!enter()) pause();
-  if (pinned_state == NULL && py.PyGILState_GetThisThreadState() == NULL) {
+  bool is_new = pinned_state == NULL && py.PyGILState_GetThisThreadState() == NULL;
+  int state = take_gil();
+  if (is_new) {
     py.PyGILState_Ensure();
-    pinned_state = py.PyEval_SaveThread();
+    pinned_state = py.PyGILState_GetThisThreadState();
   }
-  int state = py.PyGILState_Ensure();
   jlong status = CALL_INTERRUPTED;
   void *result = py.PyObject_CallNoArgs((void *)(intptr_t)function);
   if (result == NULL) {

@@ -13,11 +13,13 @@ void note_fork(void);
 void refuse_calls(void);
 bool calls_finish_within(int milliseconds);
 
-/* python.c: finding the interpreter, or starting one. Each name is CPython's, in its stable ABI.
- * They are looked up at run time, so one build serves every Python version. */
+/* python.c: finding the interpreter, or starting one. Each name is CPython's, and all but
+ * PyGILState_Check are in its stable ABI. They are looked up at run time, so one build serves every
+ * Python version. */
 struct python_api {
   int (*Py_IsInitialized)(void);
   void (*Py_DecRef)(void *);
+  int (*PyGILState_Check)(void);
   int (*PyGILState_Ensure)(void);
   void (*PyGILState_Release)(int);
   void *(*PyGILState_GetThisThreadState)(void);

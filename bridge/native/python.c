@@ -23,6 +23,7 @@ static sem_t started;
 void find_python(void) {
   LOOK_UP(Py_IsInitialized);
   LOOK_UP(Py_DecRef);
+  LOOK_UP(PyGILState_Check);
   LOOK_UP(PyGILState_Ensure);
   LOOK_UP(PyGILState_Release);
   LOOK_UP(PyGILState_GetThisThreadState);

@@ -1,0 +1,51 @@
+package bench;
+
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
+import ai.djl.ndarray.NDManager;
+
+import java.util.concurrent.atomic.LongAdder;
+
+/**
+ * Many threads that add small arrays without a pause. JMH's mean of each thread's own time would
+ * depend on who had a turn in an iteration, so this divides the wall clock by the ops of all.
+ */
+public final class Busy {
+
+    private static final int WARM_UPS = 30;
+    private static final int ITERATIONS = 40;
+    private static final int MILLISECONDS = 50;
+
+    private Busy() {}
+
+    /** Takes the number of threads, and prints iterations as JMH does. */
+    public static void main(String[] args) throws InterruptedException {
+        NDManager manager = NDManager.newBaseManager("NDBridge");
+        LongAdder done = new LongAdder();
+        NDList arrays = new NDList();
+        for (int i = Integer.parseInt(args[0]); i > 0; i--) {
+            arrays.add(manager.newSubManager().linspace(0f, 1f, 16));
+        }
+        for (NDArray x : arrays) {
+            Thread thread = new Thread(() -> add(x, done));
+            thread.setDaemon(true);
+            thread.start();
+        }
+        Thread.sleep(WARM_UPS * MILLISECONDS);
+        for (int i = 1; i <= ITERATIONS; i++) {
+            long start = System.nanoTime();
+            long before = done.sum();
+            Thread.sleep(MILLISECONDS);
+            long count = Math.max(1, done.sum() - before);
+            System.out.printf(
+                    "Iteration %d: %.3f us/op%n", i, (System.nanoTime() - start) / 1e3 / count);
+        }
+    }
+
+    private static void add(NDArray x, LongAdder done) {
+        while (true) {
+            x.add(x).close();
+            done.increment();
+        }
+    }
+}
