@@ -144,8 +144,9 @@ def _declared(specs: Sequence[Spec]) -> list[Any]:
 
 @_service
 def predict(session: int, inputs: Sequence[Value], lods: Sequence[Lod]) -> list[Any]:
+    """Returns the name, the array and the LoD of each output, in one flat list."""
     outputs = _held(session, "predictor or its model")(list(map(dense, inputs)), lods)
-    return [[o.array for o in outputs], [o.name for o in outputs], [o.lod for o in outputs]]
+    return [field for output in outputs for field in output]
 
 
 @_service

@@ -12,7 +12,16 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from ndbridge.memory import context, dlpack, guard
-from ndbridge.memory.dtypes import STRING, Array, DType, DTypeLike, as_dtype, canonical, name_of
+from ndbridge.memory.dtypes import (
+    STRING,
+    UINT8,
+    Array,
+    DType,
+    DTypeLike,
+    as_dtype,
+    canonical,
+    name_of,
+)
 from ndbridge.memory.layout import Ints, Shape, byte_interface, checked_shape
 
 Semantics: TypeAlias = Literal["copy", "borrow", "borrow_mutable"]
@@ -21,7 +30,7 @@ _log = logging.getLogger("ndbridge")
 
 
 class Hold:
-    """The base of a borrowed storage, and the one reference that keeps its bytes alive."""
+    """The base of an array over an address, and the one reference that keeps its bytes alive."""
 
     base: Array | None = None
     """Continues the `.base` chain, where the bytes are those of another storage."""
@@ -70,6 +79,8 @@ def take_violations() -> list[str]:
 
 def view_of(source: Any) -> Array:
     """Returns an array over a buffer or a DLPack producer. The array holds `source`."""
+    if type(source) is np.ndarray:
+        return source
     if isinstance(source, np.ma.MaskedArray):
         raise TypeError("a masked array would lose its mask: pass array.filled(value)")
     if isinstance(source, np.ndarray | np.generic):
@@ -109,9 +120,12 @@ def from_buffer(
 
 def from_bytes(view: memoryview, shape: Shape, dtype: DType) -> Array:
     """Returns an array that holds `view`, whose size the caller has checked."""
-    source = np.frombuffer(view, np.uint8)
-    owner = _Seal(source) if guard.ENABLED and view.readonly else source
-    return np.ndarray(shape, dtype, _borrow(owner, source, not view.readonly))
+    root = np.frombuffer(view, UINT8)
+    if guard.ENABLED and view.readonly:
+        root = _borrow(_Seal(root), root, writable=False)
+    else:
+        context.register_borrowed(root, root.nbytes)
+    return np.ndarray(shape, dtype, root)
 
 
 def share(source: Array) -> Array:

@@ -77,6 +77,8 @@ def _round_to_bfloat16(array: Array) -> Array:
 
 def canonical(array: Array) -> Array:
     """Returns `array`, or a copy if its byte order or its kind of string needs converting."""
+    if array.dtype in NUMBERS:
+        return array
     array = cast(array, as_dtype(array.dtype))
     if array.dtype == STRING and not all(isinstance(item, str) for item in array.flat):
         raise TypeError("an array of objects must hold only str")

@@ -1,9 +1,10 @@
 """A model that is a folder's `model.py`."""
 
+import itertools
 import threading
 import traceback
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ndbridge.errors import MalformedModelError, ModelError
@@ -51,20 +52,19 @@ class PythonModel:
                 results = [self._predict(*map(dispatch.expose, arrays))]
             except (Exception, SystemExit) as error:
                 raise ModelError(f"the model failed:\n{_trace(error)}") from None
-            names: list[str | None] = []
+            names: Iterable[str | None] = itertools.repeat(None)
             if isinstance(results[0], Mapping):
                 names = [str(name) for name in results[0]]
                 results = list(results.pop().values())
-            elif isinstance(results[0], tuple | list):
+            elif isinstance(results[0], (tuple, list)):
                 results = list(results.pop())
-            names = names or [None] * len(results)
             try:
                 taken = borrow.take_results(results)
             except (TypeError, BufferError) as error:
                 raise ModelError(
                     f"the model must return an array, or a tuple or dict of arrays: {error}"
                 ) from None
-            return [Output(name, array) for name, array in zip(names, taken, strict=True)]
+            return list(map(Output, names, taken))
 
 
 def _trace(error: BaseException) -> str:

@@ -88,13 +88,12 @@ class Op:
         """Those of them that are ufuncs, and give the dtype that they take."""
         self.run: Callable[..., Any] = self._run
         """Runs the op on values. An op that writes returns what its target has become."""
-        if (
-            len(self.operand_at) == len(parameters)
-            and not (view or writes)
-            and rule != rules.DOUBLE
-        ):
-            short_cuts: dict[int, Callable[..., Any]] = {1: self._run_unary, 2: self._run_binary}
-            self.run = short_cuts.get(len(parameters), self._run)
+        self._keep = context.adopt_view if view else adopt
+        if not (writes or self.list_at or self.index_at or rule == rules.DOUBLE):
+            if self.operand_at == (0,):
+                self.run = self._run_unary
+            elif len(self.operand_at) == len(parameters) == 2 and not view:
+                self.run = self._run_binary
         ops[key_of(name)] = self
 
     def bind(self, args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
@@ -157,12 +156,11 @@ class Op:
         result = self._call(kernel, args, working)
         if self.writes:
             return None
-        keep = context.adopt_view if self.view else adopt
         if dtype is not None and working != dtype:
             result = each(result, lambda x: cast(x, dtype) if x.dtype == working else x)
         elif dtype is not None and self.run != self._run:
             self._remember(kernel, args, dtype)
-        return each(result, keep)
+        return each(result, self._keep)
 
     def compose(self, args: list[Any]) -> Any:
         """Runs the op as a composite of others."""
@@ -207,12 +205,15 @@ class Op:
             return active.record(self, args)
         return self.execute(args)
 
-    def _run_unary(self, x: Any) -> Any:
-        if type(x) is ndarray and recorder is None:
-            function = self._direct.get(x.dtype)
-            if function is not None:
-                return adopt(function(x))
-        return self._run(x)
+    def _run_unary(self, *given: Any) -> Any:
+        """Runs an op of one operand, and any number of options."""
+        count = len(given)
+        if self._required <= count <= len(self.defaults) and type(given[0]) is ndarray:
+            function = self._direct.get(given[0].dtype)
+            if function is not None and recorder is None:
+                result = function(*given, *self.defaults[count:])
+                return self._keep(result) if type(result) is ndarray else each(result, self._keep)
+        return self._run(*given)
 
     def _run_binary(self, x: Any, y: Any) -> Any:
         if type(x) is ndarray and recorder is None:
@@ -228,7 +229,7 @@ class Op:
         return self._run(x, y)
 
     def _remember(self, kernel: Kernel, args: list[Any], dtype: DType) -> None:
-        first, last = args[0], args[-1]
+        first, last = args[0], args[self.operand_at[-1]]
         if type(first) is not ndarray or first.dtype != dtype:
             return
         if type(last) is not ndarray:
@@ -264,7 +265,7 @@ def expose(value: Value) -> Array:
 
 def each(result: Any, change: Callable[[Any], Any]) -> Any:
     """Applies `change` to an op's result, or to each of several."""
-    if isinstance(result, list | tuple):
+    if isinstance(result, (list, tuple)):
         return [change(item) for item in result]
     return change(result)
 

@@ -15,7 +15,8 @@ import numpy as np
 from ndbridge.jvm.interop import java
 from ndbridge.kernels.paddle import loader
 from ndbridge.memory import borrow
-from ndbridge.memory.dtypes import Array
+from ndbridge.memory.dtypes import Array, DType
+from ndbridge.memory.layout import Shape, address_of, byte_interface
 
 # glibc unmaps a block this large when it is freed, so a stale read faults every time.
 NBYTES = 64 << 20
@@ -56,6 +57,13 @@ def replace(module: str, name: str, substitute: Any) -> None:
 def keep_only_addresses() -> None:
     """Has every borrowed storage forget its owner, as DJL's Paddle engine did."""
     setattr(borrow.Hold, "owner", property(lambda _: None, lambda *_: None))  # noqa: B010
+    from_bytes = borrow.from_bytes
+
+    def from_address(view: memoryview, shape: Shape, dtype: DType) -> Array:
+        interface = byte_interface(address_of(np.asarray(view)), view.nbytes)
+        return from_bytes(np.asarray(borrow.Hold(None, interface)).data, shape, dtype)
+
+    replace(borrow.__name__, "from_bytes", from_address)
 
 
 def scratch_folder() -> Path:

@@ -11,6 +11,7 @@ import ai.djl.training.ParameterStore;
 import ai.djl.util.PairList;
 
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -58,11 +59,15 @@ final class PythonBlock extends AbstractSymbolBlock {
         }
         List<?> reply = (List<?>) session(store.getManager()).call(PREDICT, inputs, lods);
         NDManager manager = inputs.isEmpty() ? store.getManager() : inputs.head().getManager();
-        NDList results = BridgeArray.wrapAll(manager, reply.get(0));
+        List<Object> handles = new ArrayList<>();
+        for (int at = 1; at < reply.size(); at += 3) {
+            handles.add(reply.get(at));
+        }
+        NDList results = BridgeArray.wrapAll(manager, handles);
         for (int i = 0; i < results.size(); i++) {
             NDArray result = results.get(i);
-            result.setName((String) ((List<?>) reply.get(1)).get(i));
-            List<?> levels = (List<?>) ((List<?>) reply.get(2)).get(i);
+            result.setName((String) reply.get(3 * i));
+            List<?> levels = (List<?>) reply.get(3 * i + 2);
             if (!levels.isEmpty()) {
                 ((BridgeArray) result)
                         .setLoD(levels.stream().map(Decoder::longs).toArray(long[][]::new));
