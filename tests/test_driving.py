@@ -10,7 +10,7 @@ from PIL import Image
 
 import ndbridge
 from ndbridge import cli
-from support import RESNET, output_of, python_command, run
+from support import PYTORCH_JARS, RESNET, output_of, python_command, run
 
 pytestmark = pytest.mark.usefixtures("java")
 
@@ -64,6 +64,20 @@ def test_an_engine_is_named_by_maven_coordinates_even_after_the_jvm_started(torc
             print(model.predict(np.ones(2, "f4"))[0])
     """
     assert output_of(run(*python_command(script, torchscript))) == "[2. 2.]\n"
+
+
+def test_a_script_ends_when_another_thread_started_the_jvm(torchscript):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        import sys, numpy as np, ndbridge
+        def load():
+            ndbridge.start_jvm([sys.argv[2]], ["-Dai.djl.offline=true"])
+            return ndbridge.load_model(sys.argv[1])
+        with ThreadPoolExecutor() as pool, pool.submit(load).result() as model:
+            print(model.predict(np.ones(2, "f4"))[0])
+    """
+    done = run(*python_command(script, torchscript, PYTORCH_JARS), timeout=60)
+    assert output_of(done) == "[2. 2.]\n"
 
 
 def test_an_image_is_a_path_bytes_pixels_or_a_pil_image():

@@ -4,6 +4,7 @@ import functools
 import http.server
 import logging
 import shutil
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +15,7 @@ import pytest
 import ndbridge
 from ndbridge.models.paddle_files import ModelFiles
 from ndbridge.models.paddle_program import read
-from ndbridge.testing import check_leaks
+from ndbridge.testing import check_leaks, collect
 from support import djl, java_command, output_of, python_command, run
 
 pytestmark = pytest.mark.usefixtures("java")
@@ -32,6 +33,17 @@ def test_several_inputs_and_outputs_of_changing_shape(zoo):
         results = [model.predict(ROWS[:n], np.arange(n + 2)) for n in (2, 1, 2)]
     for n, (dense, counts) in zip((2, 1, 2), results, strict=True):
         np.testing.assert_equal((dense, counts), (DENSE[:n], np.arange(n + 2) * 2))
+
+
+def test_predictions_leave_no_python_objects_behind(paddle_models):
+    with ndbridge.load_model(paddle_models / "json" / "dense") as model:
+        blocks = []
+        for _ in range(2):
+            for _ in range(2000):
+                model.predict(ROWS)
+            collect()
+            blocks.append(sys.getallocatedblocks())
+    assert blocks[1] - blocks[0] < 1000
 
 
 def test_any_layout_of_input_gives_the_same_result(zoo):

@@ -43,6 +43,9 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
             _leave_faults_to_jvm()
             known = filter(None, jpype.getClassPath().split(os.pathsep))
             jpype.startJVM(*_DEFAULT_ARGS, *jvm_args, classpath=[*known, *paths], interrupt=True)
+            if threading.current_thread() is not threading.main_thread():
+                # The JVM would wait for this thread at exit. JPype attaches it again as a daemon.
+                jpype.JClass("java.lang.Thread").detach()
         elif jvm_args:
             warnings.warn("the JVM is already running, so jvm_args has no effect", stacklevel=2)
         if not connection.is_connected():

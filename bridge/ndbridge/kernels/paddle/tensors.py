@@ -11,6 +11,7 @@ from ndbridge.memory.dtypes import BFLOAT16, Array
 Tensor: TypeAlias = Any
 
 _CPU = paddle.CPUPlace()
+_BLANK = paddle.Tensor(np.zeros(1), place=_CPU)
 
 
 def is_shareable(array: Array) -> bool:
@@ -24,8 +25,11 @@ def to_tensor(array: Array) -> Tensor:
     array = array if is_shareable(array) else array.copy()
     if array.dtype == BFLOAT16:
         array = array.view(np.uint16)  # Which is how Paddle spells it.
-    # Not by DLPack: of two live imports of one address, Paddle never releases the first.
-    return paddle.Tensor(array, place=_CPU, zero_copy=array.size > 0)
+    # Paddle's constructor leaks a list on each call. And of two live DLPack imports of one
+    # address, Paddle never releases the first.
+    tensor = _BLANK._copy_to(_CPU, True)
+    tensor.get_tensor().set(array, _CPU, zero_copy=array.size > 0)
+    return tensor
 
 
 def to_array(tensor: Tensor) -> Array:
