@@ -81,6 +81,13 @@ def rows() -> list[Row]:
         Row("ResNet-18", resnet, "plain Python", python("paddle", "resnet18"), 1.02),
         Row("OCR recognition", ocr, "plain Python", python("paddle", "ocr/rec"), 1.02),
         Row(
+            "OCR, its output exported",
+            jmh("Models.predict", name="ocr/rec", export="true"),
+            "plain Python",
+            python("paddle", "ocr/rec"),
+            1.02,
+        ),
+        Row(
             "ResNet-18 driven from Python", python("driven", "resnet18"), "from Java", resnet, 1.05
         ),
         Row(
@@ -168,7 +175,7 @@ def endurance() -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         dense = models.export_all(Path(scratch)) / "json" / "dense"
         for work, kind, count in [
-            ("predictions of a small model", dense, 20_000),
+            ("predictions of a small model", dense, 200_000),
             ("exports of 1 MB", "exports", 20_000),
             ("LeNet steps", "steps", 2_000),
         ]:

@@ -2,6 +2,7 @@ package bench;
 
 import ai.djl.Model;
 import ai.djl.inference.Predictor;
+import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
@@ -30,6 +31,10 @@ public class Models {
     @Param("0")
     public String workers;
 
+    /** Whether the output is shared with Java, and not copied out as by Paddle's own API. */
+    @Param("false")
+    public boolean export;
+
     private Model model;
     private Predictor<NDList, NDList> predictor;
     private ByteBuffer input;
@@ -45,7 +50,7 @@ public class Models {
         input = model.getNDManager().allocateDirect(4 * (int) shape.size());
         input.asFloatBuffer()
                 .put(model.getNDManager().linspace(0f, 1f, (int) shape.size()).toFloatArray());
-        System.out.println("\nresult " + predict().getFloat(0));
+        System.out.println("\nresult " + predict());
     }
 
     @TearDown
@@ -54,10 +59,11 @@ public class Models {
     }
 
     @Benchmark
-    public ByteBuffer predict() throws TranslateException {
+    public float predict() throws TranslateException {
         try (NDManager scope = model.getNDManager().newSubManager()) {
             NDList inputs = new NDList(scope.create(input, shape, DataType.FLOAT32));
-            return predictor.predict(inputs).head().toByteBuffer(true);
+            NDArray output = predictor.predict(inputs).head();
+            return export ? output.toByteBuffer(true).getFloat(0) : output.toFloatArray()[0];
         }
     }
 }
