@@ -268,6 +268,14 @@ def test_threads_share_a_predictor_or_have_their_own(java, djl_model):
             np.testing.assert_equal(result, (DENSE - 1) * n + 1)
 
 
+def test_threads_that_come_and_go_can_predict(zoo):
+    with ndbridge.load_model(zoo / "dense") as first, ndbridge.load_model(zoo / "dense") as second:
+        for _ in range(50):
+            with ThreadPoolExecutor(1) as brief:
+                results = list(brief.map(lambda model: model.predict(ROWS), (first, second)))
+            np.testing.assert_equal(results, [DENSE, DENSE])
+
+
 def test_closing_one_predictor_leaves_the_weights_to_the_others(java, paddle_models):
     with java("ai.djl.Model").newInstance("lookup", "NDBridge") as model:
         model.load(java("java.nio.file.Path").of(str(paddle_models / "pdmodel" / "lookup")))

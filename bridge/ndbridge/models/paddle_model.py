@@ -3,7 +3,8 @@
 import logging
 import re
 import threading
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.kernels.paddle.loader import check_gpu, import_paddle
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array, canonical
-from ndbridge.models import paddle_program
+from ndbridge.models import paddle_program, paddle_thread
 from ndbridge.models.interface import Lod, Output, Request, Session, Spec
 from ndbridge.models.paddle_files import ModelFiles
 from ndbridge.models.paddle_inputs import check_inputs
@@ -63,7 +64,9 @@ class PaddleModel:
             if (gpu, onednn) not in self._families:
                 config = self._configure(gpu, onednn)
                 try:
-                    parent = self._paddle.inference.create_predictor(config)
+                    family = _Family(
+                        lambda: self._paddle.inference.create_predictor(config), onednn
+                    )
                 except _PADDLE_ERRORS as error:
                     raise MalformedModelError(
                         f"Paddle {self._paddle.__version__} cannot read {self._files.program}: "
@@ -71,7 +74,7 @@ class PaddleModel:
                         "Paddle 2.6 or later, or convert it with paddle2onnx and run that with "
                         "runtime=python."
                     ) from None
-                self._families[gpu, onednn] = _Family(parent, onednn)
+                self._families[gpu, onednn] = family
             return self._families[gpu, onednn]
 
     def give_up_onednn(self, error: Exception) -> None:
@@ -119,10 +122,20 @@ class _Family:
     family, and a clone that a session is done with waits for the next session.
     """
 
-    def __init__(self, parent: Any, onednn: bool) -> None:
+    def __init__(self, load: Callable[[], Any], onednn: bool) -> None:
         self.onednn = onednn
-        self.parent = parent
-        self.idle: list[Any] = []
+        # Nothing else holds a predictor, so that clearing this list is what frees them.
+        self.predictors: list[Any] = []
+        self.idle: list[int] = []
+        weakref.finalize(self, paddle_thread.post, self.predictors.clear).atexit = False
+        paddle_thread.call(lambda: self.predictors.append(load()))
+
+    def take(self) -> int:
+        """Returns the position of a clone that no session has. Call it on Paddle's thread."""
+        if self.idle:
+            return self.idle.pop()
+        self.predictors.append(self.predictors[0].clone())
+        return len(self.predictors) - 1
 
 
 class _Clone:
@@ -130,13 +143,21 @@ class _Clone:
 
     def __init__(self, family: _Family) -> None:
         self.family = family
-        try:
-            self.predictor = family.idle.pop()
-        except IndexError:
-            self.predictor = family.parent.clone()
+        self._position = paddle_thread.call(family.take)
+        weakref.finalize(self, family.idle.append, self._position).atexit = False
 
-    def __del__(self) -> None:
-        self.family.idle.append(self.predictor)
+    def run(self, tensors: dict[str, Any], shared: Sequence[Spec]) -> list[Output]:
+        """Returns outputs that are still the predictor's. Call it on Paddle's thread."""
+        predictor = self.family.predictors[self._position]
+        try:
+            results = predictor.run([tensors[name] for name in predictor.get_input_names()])
+        finally:
+            for spec in shared:
+                _let_go(predictor, spec)
+        return [
+            Output(name, _read(predictor, name, result), result.get_tensor().lod())
+            for name, result in zip(predictor.get_output_names(), results, strict=True)
+        ]
 
 
 class _Session:
@@ -153,7 +174,7 @@ class _Session:
             if self._clone.family.onednn and not model.uses_onednn:
                 self._clone = _Clone(model.family(self._gpu, onednn=False))
             try:
-                return self._run(self._clone.predictor, arrays, lods)
+                return self._run(self._clone, arrays, lods)
             except _PADDLE_ERRORS as error:
                 is_gap = isinstance(error, NotImplementedError) or _ONEDNN_FAULT.search(str(error))
                 if self._clone.family.onednn and self._gpu is None and is_gap:
@@ -165,14 +186,14 @@ class _Session:
     ) -> list[Output]:
         plain = _Clone(self._model.family(self._gpu, onednn=False))
         try:
-            outputs = self._run(plain.predictor, arrays, lods)
+            outputs = self._run(plain, arrays, lods)
         except _PADDLE_ERRORS as error:
             raise _failure(error, arrays) from None
         self._model.give_up_onednn(reason)
         self._clone = plain
         return outputs
 
-    def _run(self, predictor: Any, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
+    def _run(self, clone: _Clone, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
         from ndbridge.kernels.paddle.tensors import to_tensor
 
         model = self._model
@@ -187,15 +208,8 @@ class _Session:
             tensor = tensors[spec.name] = tensor if self._gpu is None else tensor.cuda(self._gpu)
             if lod:
                 tensor.get_tensor().set_lod([list(level) for level in lod])
-        try:
-            results = predictor.run([tensors[name] for name in predictor.get_input_names()])
-        finally:
-            for spec in shared:
-                _let_go(predictor, spec)
-        return [
-            Output(name, _keep(_read(predictor, name, result)), result.get_tensor().lod())
-            for name, result in zip(predictor.get_output_names(), results, strict=True)
-        ]
+        outputs = paddle_thread.call(lambda: clone.run(tensors, shared))
+        return [Output(name, _keep(array), lod) for name, array, lod in outputs]
 
 
 def _may_share(program: paddle_program.Program, spec: Spec, array: Array) -> bool:

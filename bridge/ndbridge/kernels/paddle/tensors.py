@@ -11,7 +11,9 @@ from ndbridge.memory.dtypes import BFLOAT16, Array
 Tensor: TypeAlias = Any
 
 _CPU = paddle.CPUPlace()
-_BLANK = paddle.Tensor(np.zeros(1), place=_CPU)
+# The first op adds the CPU to a table that ops read with neither a lock nor the GIL, and a second
+# thread that looks just then crashes. This copy is that op, while the import holds the others back.
+_BLANK = paddle.Tensor(np.zeros(1), place=_CPU)._copy_to(_CPU, True)
 
 
 def is_shareable(array: Array) -> bool:
