@@ -311,12 +311,13 @@ def _close_during_run(control: bool, closes_model: bool) -> None:
 
 
 def _free_predictors(session: Any, parent_too: bool) -> None:
+    predictors, position = session._clone.family.predictors, session._clone._position
     if parent_too:
-        session._clone.family.parent = None
+        predictors[0] = None
     else:
         # The handle is a raw pointer into the predictor, as a native engine's is.
-        handle = session._clone.predictor.get_input_handle("x")
-        session._clone.predictor = None
+        handle = predictors[position].get_input_handle("x")
+        predictors[position] = None
         handle.copy_from_cpu(np.ones((s.COUNT // 4, 4), np.float32))
         session._clone = type(session._clone)(session._clone.family)
 
