@@ -82,6 +82,19 @@ def test_python_ends_as_usual_with_calls_in_flight(how, variant, stop, status, o
     assert result[:2] == (status, output), result[2]
 
 
+def test_a_handler_that_exits_while_a_channel_opens_is_obeyed():
+    script = """
+        import sys, jpype, ndbridge
+        ndbridge.start_jvm()
+        manager = jpype.JClass("ai.djl.ndarray.NDManager").newBaseManager()
+        # Like a signal's handler, this runs as the next Python function begins.
+        sys.settrace(lambda *_: sys.exit(9))
+        manager.eye(2)
+    """
+    done = run(*python_command(script))
+    assert done.returncode == 9, done.stderr
+
+
 def test_one_class_loader_after_another_and_each_is_collected():
     command = [JAVA, "-cp", STAGED / "classes", "org.ndbridge.programs.Redeploy", *engine_jars()]
     assert output_of(run(*command)) == "[2.0, 4.0]\ncollected\n" * 3

@@ -4,6 +4,7 @@ import ctypes
 import faulthandler
 import importlib
 import os
+from types import SimpleNamespace
 from typing import Any
 
 from ndbridge._version import __version__
@@ -51,9 +52,11 @@ def connect(*, python_outlives_jvm: bool) -> None:
     def open_channel(parts: Any) -> Any:
         return jpype.JLong(channel.open_channel(parts[0], parts[1]))
 
-    host().interruption = jpype.JProxy("java.lang.Runnable", dict={"run": _raise_interruption})
+    # JPype searches a `dict=` in Python code, and drops what a signal handler raises there.
+    methods = SimpleNamespace(run=_raise_interruption, apply=open_channel)
+    host().interruption = jpype.JProxy("java.lang.Runnable", inst=methods)
     host().version = __version__
-    host().door = jpype.JProxy("java.util.function.Function", dict={"apply": open_channel})
+    host().door = jpype.JProxy("java.util.function.Function", inst=methods)
     _State.is_connected = True
 
 
