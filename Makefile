@@ -52,6 +52,8 @@ bench: $(VENV)/bench $(RESNET)
 	$(GRADLE) stageTests stageBenchmarks
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py
 
+include $(wildcard make/*.mk)
+
 clean:
 	rm -rf $(VENV) .gradle build bridge/ndbridge/jvm/lib
 

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ndbridge.jvm import classpath, probe
+from ndbridge.jvm.hosting import classpath, probe
 from support import JAVA, PYTORCH_JARS, ROOT, STAGED, output_of, run
 
 # Many short iterations, so that some fall between the bursts of a shared machine's other tenants.

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import ndbridge
-from ndbridge.models.paddle_files import ModelFiles
-from ndbridge.models.paddle_program import read
+from ndbridge.models.paddle.files import ModelFiles
+from ndbridge.models.paddle.program import read
 from ndbridge.testing import check_leaks, collect
 from support import djl, java_command, output_of, python_command, run
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import ndbridge
-from ndbridge.jvm.classpath import engine_jars
+from ndbridge.jvm.hosting.classpath import engine_jars
 from support import JAVA, ROOT, STAGED, environment, java_command, output_of, python_command, run
 
 ROUND_TRIP = [JAVA, "-cp", os.pathsep.join(engine_jars()), "org.ndbridge.internal.RoundTrip"]

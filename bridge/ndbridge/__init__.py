@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from ndbridge.array.ndarray import NDArray
     from ndbridge.array.report import leak_report, memory_stats
     from ndbridge.errors import ClosedError, GradientError, MalformedModelError, ModelError
-    from ndbridge.jvm.driver import Model, load_model
-    from ndbridge.jvm.interop import from_java, to_java
-    from ndbridge.jvm.startup import start_jvm
-    from ndbridge.jvm.translation import Classification, Detection
+    from ndbridge.jvm.driving.driver import Model, load_model
+    from ndbridge.jvm.driving.interop import from_java, to_java
+    from ndbridge.jvm.driving.translation import Classification, Detection
+    from ndbridge.jvm.hosting.startup import start_jvm
     from ndbridge.memory.context import set_memory_limit
     from ndbridge.ops.custom import register_op
 
@@ -51,10 +51,10 @@ _MODULES = {
     "array.ndarray": "NDArray",
     "array.report": "leak_report memory_stats",
     "errors": "ClosedError GradientError MalformedModelError ModelError",
-    "jvm.driver": "Model load_model",
-    "jvm.interop": "from_java to_java",
-    "jvm.startup": "start_jvm",
-    "jvm.translation": "Classification Detection",
+    "jvm.driving.driver": "Model load_model",
+    "jvm.driving.interop": "from_java to_java",
+    "jvm.hosting.startup": "start_jvm",
+    "jvm.driving.translation": "Classification Detection",
     "memory.context": "set_memory_limit",
     "ops.custom": "register_op",
 }

@@ -11,8 +11,8 @@ import numpy as np
 from ndbridge import __version__, doctor
 from ndbridge.array import files
 from ndbridge.errors import ModelError
-from ndbridge.jvm import classpath
-from ndbridge.jvm.driver import load_model
+from ndbridge.jvm.driving.driver import load_model
+from ndbridge.jvm.hosting import classpath
 from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, cast, name_of
 
 

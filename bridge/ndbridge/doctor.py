@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ndbridge.jvm import classpath, probe
+from ndbridge.jvm.hosting import classpath, probe
 from ndbridge.kernels.paddle import loader
 
 _SECONDS = 120

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from ndbridge.jvm.classpath import engine_jars
+from ndbridge.jvm.hosting.classpath import engine_jars
 
 ROOT = Path(__file__).resolve().parents[2]
 STAGED = ROOT / "build" / "staged"

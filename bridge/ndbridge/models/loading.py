@@ -2,10 +2,10 @@
 
 import dataclasses
 
-from ndbridge.models import paddle_files
 from ndbridge.models.interface import Request, Runner
-from ndbridge.models.paddle_model import PaddleModel
-from ndbridge.models.python_model import PythonModel
+from ndbridge.models.paddle import files as paddle_files
+from ndbridge.models.paddle.model import PaddleModel
+from ndbridge.models.python.model import PythonModel
 
 _MAX_WORKERS = 256
 
@@ -17,7 +17,7 @@ def load(request: Request) -> Runner:
         raise ValueError(f"the option runtime must be 'paddle' or 'python', not {runtime!r}")
     count = request.count("workers", 0, _MAX_WORKERS)
     if count:
-        from ndbridge.models.workers import WorkerPool
+        from ndbridge.models.workers.pool import WorkerPool
 
         options = {k: v for k, v in request.options.items() if k not in ("workers", "timeout")}
         each = dataclasses.replace(request, options=options)

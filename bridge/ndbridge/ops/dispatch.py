@@ -64,11 +64,14 @@ class Op:
         view: bool = False,
         writes: bool = False,
         differentiable: bool = True,
+        deep: bool = False,
     ) -> None:
         self.name, self.rule, self.doc = name, rule, doc
         if key_of(name) in ops:
             raise ValueError(f"an op named {ops[key_of(name)].name!r} already exists")
         self.view, self.writes = view, writes
+        self.deep = deep
+        """Whether it may need more stack than a Java thread has, as LAPACK and users' code do."""
         self.differentiable = differentiable and rule not in (rules.COMPARE, rules.INDEX)
         self.signature = inspect.Signature(parameters)
         self.defaults = tuple(p.default for p in parameters)

@@ -14,7 +14,7 @@ _SECONDS = 30
 def collect() -> None:
     """Runs Python's collector and the JVM's, if there is one, until their cleaners have run."""
     from ndbridge import memory_stats
-    from ndbridge.jvm.collection import collect_java
+    from ndbridge.jvm.hosting.collection import collect_java
 
     jpype = sys.modules.get("jpype")
     gc.collect()

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 import ndbridge
-from ndbridge.jvm import connection, services
-from ndbridge.jvm.interop import java
+from ndbridge.jvm.calls import services
+from ndbridge.jvm.driving.interop import java
+from ndbridge.jvm.hosting import connection
 from ndbridge.memory.layout import address_of
 from ndbridge.testing import _scenery as s
 from ndbridge.testing import collect
@@ -26,7 +27,7 @@ Case = Callable[[bool], None]
 CASES: dict[str, tuple[int, Case]] = {}
 CORRUPTED, UNAVAILABLE = 70, 77
 
-_PADDLE_MODEL = "ndbridge.models.paddle_model"
+_PADDLE_MODEL = "ndbridge.models.paddle.model"
 
 
 def case(group: int) -> Callable[[Case], Case]:

@@ -133,7 +133,7 @@ def _report(item: pytest.Item, when: Literal["call"], failure: str | None) -> py
 @pytest.fixture(scope="session")
 def ndbridge_jvm() -> Callable[[str], Any]:
     """Starts a JVM that has DJL, and gives a function that returns a Java class by its name."""
-    from ndbridge.jvm.interop import java
+    from ndbridge.jvm.driving.interop import java
 
     ndbridge.start_jvm()
     return java

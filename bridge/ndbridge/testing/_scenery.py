@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge.jvm.interop import java
+from ndbridge.jvm.driving.interop import java
 from ndbridge.kernels.paddle import loader
 from ndbridge.memory import borrow
 from ndbridge.memory.dtypes import Array, DType

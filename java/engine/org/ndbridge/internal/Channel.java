@@ -15,7 +15,7 @@ import java.util.List;
  * The call path into Python: a direct buffer for arguments and results, and a slot for an object.
  *
  * <p>A call takes a channel from a pool, so calls may nest, and threads that come and go, virtual
- * ones too, leave nothing behind. {@code ndbridge/jvm/channel.py} is the other end.
+ * ones too, leave nothing behind. {@code ndbridge/jvm/calls/channel.py} is the other end.
  */
 final class Channel {
 

@@ -13,7 +13,7 @@ public final class Interop {
 
     private Interop() {}
 
-    /** Calls a service of {@code ndbridge/jvm/services.py} that returns no array. */
+    /** Calls a service of {@code ndbridge/jvm/calls/services.py} that returns no array. */
     public static Object service(String name, Object... args) {
         BridgeEngine.NDBRIDGE.connect();
         return new Op("$" + name).call(args);

@@ -36,14 +36,14 @@ final class Interpreter {
                 + "sys.path = [entry for entry in sys.path if entry]\n"
                 + "spec = u.find_spec('ndbridge')\n"
                 + "if not (spec and spec.origin): sys.exit('ndbridge is not installed in it.')\n"
-                + "__file__ = os.path.join(os.path.dirname(spec.origin), 'jvm', 'probe.py')\n"
+                + "__file__ = os.path.join(os.path.dirname(spec.origin), 'jvm/hosting/probe.py')\n"
                 + "exec(open(__file__, 'rb').read())";
 
     /** Leaves the reason for a failure where the native library looks for it. */
     private static final String BOOTSTRAP =
             "try:\n"
-                    + "    import ndbridge.jvm.embedded\n"
-                    + "    ndbridge.jvm.embedded.join()\n"
+                    + "    import ndbridge.jvm.hosting.embedded\n"
+                    + "    ndbridge.jvm.hosting.embedded.join()\n"
                     + "except BaseException:\n"
                     + "    import os, traceback\n"
                     + "    os.putenv('NDBRIDGE_START_FAILURE', traceback.format_exc())\n";

@@ -2,7 +2,7 @@ package org.ndbridge.internal;
 
 /**
  * What a value on a channel starts with. A positive word is a handle instead. {@code
- * ndbridge/jvm/wire.py} has the same numbers, and tells what follows each.
+ * ndbridge/jvm/calls/wire.py} has the same numbers, and tells what follows each.
  */
 final class Tag {
 

@@ -8,9 +8,9 @@ import threading
 import warnings
 from collections.abc import Sequence
 
-from ndbridge.jvm import classpath as jars
-from ndbridge.jvm import connection, probe
-from ndbridge.jvm.classpath import Entries
+from ndbridge.jvm.hosting import classpath as jars
+from ndbridge.jvm.hosting import connection, probe
+from ndbridge.jvm.hosting.classpath import Entries
 
 _DEFAULT_ARGS = (
     "-Xrs",  # Ctrl-C and SIGTERM stay Python's.

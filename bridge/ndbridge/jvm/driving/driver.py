@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ndbridge.errors import ClosedError
-from ndbridge.jvm import translation
-from ndbridge.jvm.classpath import Entries
-from ndbridge.jvm.interop import java, python_errors, to_java, values_of
-from ndbridge.jvm.startup import start_jvm
+from ndbridge.jvm.driving import translation
+from ndbridge.jvm.driving.interop import java, python_errors, to_java, values_of
+from ndbridge.jvm.hosting.classpath import Entries
+from ndbridge.jvm.hosting.startup import start_jvm
 from ndbridge.memory.dtypes import Array
 from ndbridge.ops import dispatch
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ndbridge._version import __version__
-from ndbridge.jvm import jmx, probe
+from ndbridge.jvm.hosting import jmx, probe
 from ndbridge.kernels.paddle import loader
 
 
@@ -39,7 +39,7 @@ def connect(*, python_outlives_jvm: bool) -> None:
     """Protects the JVM from this Python, and opens the door to Java's calls."""
     import jpype
 
-    from ndbridge.jvm import channel
+    from ndbridge.jvm.calls import channel
 
     loader.protect_signals()
     _freeze_faulthandler()

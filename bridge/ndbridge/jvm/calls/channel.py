@@ -12,7 +12,7 @@ from numpy import ndarray
 
 from ndbridge.array import handles
 from ndbridge.errors import ClosedError, GradientError, MalformedModelError, ModelError
-from ndbridge.jvm import services, wire
+from ndbridge.jvm.calls import services, wire
 from ndbridge.memory.dtypes import Array, DType
 from ndbridge.ops import dispatch, quiet
 

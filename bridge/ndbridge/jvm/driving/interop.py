@@ -10,8 +10,9 @@ from ndbridge.array import handles
 from ndbridge.array.manager import NDManager
 from ndbridge.array.ndarray import NDArray
 from ndbridge.errors import ClosedError, MalformedModelError, ModelError
-from ndbridge.jvm import connection, wire
-from ndbridge.jvm.startup import start_jvm
+from ndbridge.jvm.calls import wire
+from ndbridge.jvm.hosting import connection
+from ndbridge.jvm.hosting.startup import start_jvm
 from ndbridge.memory import borrow
 from ndbridge.memory.dtypes import STRING, Array
 from ndbridge.memory.layout import address_of

@@ -16,11 +16,11 @@ from ndbridge.errors import ModelError
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array
 from ndbridge.models.interface import Lod, Output, Request, Session
-from ndbridge.models.link import Link
+from ndbridge.models.workers.link import Link
 
 _PROGRAM = (
     "import json, sys; sys.path[:], args = json.loads(sys.argv[1]); "
-    "from ndbridge.models.worker import main; main(*args)"
+    "from ndbridge.models.workers.worker import main; main(*args)"
 )
 # How often a wait looks at the process, in case a child of the model keeps its socket open.
 _POLL_SECONDS = 0.5

@@ -8,7 +8,7 @@ from typing import Any
 
 from ndbridge.array import comparison, gradients, handles, report
 from ndbridge.errors import ClosedError
-from ndbridge.jvm import transfer
+from ndbridge.jvm.calls import transfer
 from ndbridge.kernels.numpy import creation
 from ndbridge.kernels.paddle import loader
 from ndbridge.memory import context, guard

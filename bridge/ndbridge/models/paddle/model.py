@@ -13,10 +13,11 @@ from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.kernels.paddle.loader import check_gpu, import_paddle
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array, canonical
-from ndbridge.models import paddle_program, paddle_thread
 from ndbridge.models.interface import Lod, Output, Request, Session, Spec
-from ndbridge.models.paddle_files import ModelFiles
-from ndbridge.models.paddle_inputs import check_inputs
+from ndbridge.models.paddle import program as paddle_program
+from ndbridge.models.paddle import thread as paddle_thread
+from ndbridge.models.paddle.files import ModelFiles
+from ndbridge.models.paddle.inputs import check_inputs
 
 _log = logging.getLogger("ndbridge")
 

@@ -11,7 +11,7 @@ from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.memory import borrow
 from ndbridge.memory.dtypes import Array
 from ndbridge.models.interface import Lod, Output, Request, Session, Spec, search_folders
-from ndbridge.models.isolation import FolderPackage
+from ndbridge.models.python.isolation import FolderPackage
 from ndbridge.ops import dispatch
 
 

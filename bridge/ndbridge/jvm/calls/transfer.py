@@ -6,7 +6,7 @@ from typing import Any
 import jpype.nio
 import numpy as np
 
-from ndbridge.jvm.wire import JavaObject
+from ndbridge.jvm.calls.wire import JavaObject
 from ndbridge.memory import borrow as borrowing
 from ndbridge.memory import context, exports
 from ndbridge.memory.dtypes import Array, DType

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndbridge.jvm.interop import java, values_of
+from ndbridge.jvm.driving.interop import java, values_of
 from ndbridge.memory.dtypes import Array
 from ndbridge.ops import dispatch
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
-from ndbridge.jvm.probe import LIBRARY_FOLDER, NATIVE_LIBRARY
+from ndbridge.jvm.hosting.probe import LIBRARY_FOLDER, NATIVE_LIBRARY
 
 Entries: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

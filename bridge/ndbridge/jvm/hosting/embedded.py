@@ -8,7 +8,7 @@ from pathlib import Path
 import jpype
 import jpype.config
 
-from ndbridge.jvm import classpath, connection, probe
+from ndbridge.jvm.hosting import classpath, connection, probe
 
 _LEVELS = ((logging.ERROR, "error"), (logging.WARNING, "warn"), (logging.INFO, "info"))
 

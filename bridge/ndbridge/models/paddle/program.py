@@ -16,7 +16,7 @@ from ndbridge.kernels.paddle.loader import import_paddle
 from ndbridge.memory.dtypes import BFLOAT16, DType
 from ndbridge.memory.layout import Shape
 from ndbridge.models.interface import Spec
-from ndbridge.models.paddle_files import ModelFiles
+from ndbridge.models.paddle.files import ModelFiles
 
 # Each dtype's number in a .pdmodel, and its name in a .json.
 _DTYPES: list[tuple[int, str, DType]] = [

@@ -11,7 +11,7 @@ from typing import Any
 from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.memory import borrow
 from ndbridge.models import loading
-from ndbridge.models.link import Link
+from ndbridge.models.workers.link import Link
 
 _PLAIN_ERRORS = (MalformedModelError, FileNotFoundError, NotImplementedError, TypeError, ValueError)
 

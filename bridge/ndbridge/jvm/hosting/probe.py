@@ -5,7 +5,7 @@ import runpy
 import sys
 import sysconfig
 
-LIBRARY_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib")
+LIBRARY_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "lib")
 NATIVE_LIBRARY = os.path.join(LIBRARY_FOLDER, "libndbridge.so")
 
 

@@ -1,0 +1,1 @@
+"""Java calls us: the protocol, and the services that are not ops."""

@@ -1,0 +1,1 @@
+"""We call DJL: models, and values that cross to and from Java."""

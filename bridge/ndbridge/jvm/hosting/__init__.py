@@ -1,0 +1,1 @@
+"""Starting either side from the other, and connecting the two."""
