@@ -67,24 +67,37 @@ _composites: list[tuple[dispatch.Op, Set[DType], Callable[..., Any]]] = []
 
 
 def primitive(
-    rule: rules.Rule, *, view: bool = False, writes: bool = False, differentiable: bool = True
+    rule: rules.Rule,
+    *,
+    view: bool = False,
+    writes: bool = False,
+    differentiable: bool = True,
+    deep: bool = False,
 ) -> Callable[[Function], Function]:
-    """Declares an op that kernels implement. The method's body is only its description."""
+    """Declares an op that kernels implement. The method's body is only its description.
+
+    An op is `deep` if its kernel may need more stack than a Java thread has, as LAPACK does.
+    """
 
     def decorate(method: Function) -> Function:
-        op = _declare(method, rule, view=view, writes=writes, differentiable=differentiable)
+        op = _declare(
+            method, rule, view=view, writes=writes, differentiable=differentiable, deep=deep
+        )
         return _forwarder(op, method)
 
     return decorate
 
 
 def composite(
-    rule: rules.Rule, dtypes: Set[DType] = ALL, *, view: bool = False
+    rule: rules.Rule, dtypes: Set[DType] = ALL, *, view: bool = False, deep: bool = False
 ) -> Callable[[Function], Function]:
-    """Declares an op that its body computes from other ops, which also give it its gradient."""
+    """Declares an op that its body computes from other ops, which also give it its gradient.
+
+    It must be declared `deep` if one of those is.
+    """
 
     def decorate(method: Function) -> Function:
-        op = _declare(method, rule, view=view)
+        op = _declare(method, rule, view=view, deep=deep)
         _composites.append((op, dtypes, method))
         return _forwarder(op, method)
 

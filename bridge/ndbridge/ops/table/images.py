@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 
 _MAX_SIZE = 1 << 20
 _YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+_FROM_YIQ = np.linalg.inv(_YIQ)
 
 
 def _hue_rotation(angle: float) -> Array:
     """Returns the RGB matrix that turns the chroma plane of YIQ by `angle`."""
     cos, sin = np.cos(angle), np.sin(angle)
     turn = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
-    matrix: Array = np.linalg.inv(_YIQ) @ turn @ _YIQ
+    matrix: Array = _FROM_YIQ @ turn @ _YIQ
     return matrix
 
 

@@ -30,7 +30,7 @@ class LinalgOps(ReductionOps):
     __matmul__ = mat_mul
     __rmatmul__ = rmat_mul
 
-    @primitive(KEEP)
+    @primitive(KEEP, deep=True)
     def inverse(self) -> Self:
         """Inverts the matrices in the last two axes."""
 
