@@ -84,7 +84,7 @@ class GradientCollector:
                 raise GradientError("a gradient collector is already open: close it first")
             zero_gradients()
             self._recording: Recording | None = Recording(_gradient_of)
-            dispatch.recorder = self._recording
+            dispatch.recorder, dispatch.recorder_sees_all = self._recording, True
 
     def backward(self, target: "NDArray") -> None:
         """Adds the gradient of the sum of `target` to that of each array that requires one."""
@@ -102,7 +102,7 @@ class GradientCollector:
         with _opening:
             recording, self._recording = self._recording, None
             if recording is not None:
-                dispatch.recorder = None
+                dispatch.recorder, dispatch.recorder_sees_all = None, False
                 recording.close()
 
     def __enter__(self) -> "Self":

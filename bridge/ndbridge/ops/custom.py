@@ -20,7 +20,7 @@ _PARAMETERS = [
 
 class _CustomOp(dispatch.Op):
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
-        super().__init__(name, _PARAMETERS, rules.OWN, inspect.getdoc(function) or "")
+        super().__init__(name, _PARAMETERS, rules.OWN, inspect.getdoc(function) or "", deep=True)
         self._function = function
 
     def invoke(self, inputs: Sequence[Value], params: Mapping[str, Any]) -> list[Value]:

@@ -17,18 +17,25 @@ from ndbridge.ops.values import Tracked, Value, dense, writable
 
 
 class Recorder(Protocol):
-    """Takes over the ops that matter to gradients while a collector is open."""
+    """Takes over the ops that matter to gradients. Its `args` are complete, with the defaults."""
 
-    def wants(self, op: "Op", args: list[Any]) -> bool: ...
+    def wants(self, op: "Op", args: list[Any]) -> bool:
+        """Tells whether a gradient can flow through this call, of an op that does not write."""
 
-    def record(self, op: "Op", args: list[Any]) -> Any: ...
+    def record(self, op: "Op", args: list[Any]) -> Any:
+        """Runs a call that it wants."""
 
-    def write(self, op: "Op", args: list[Any]) -> Value: ...
+    def write(self, op: "Op", args: list[Any]) -> Value:
+        """Runs any op that writes, and returns what the first argument has become."""
 
-    def note_exposure(self, array: Array) -> None: ...
+    def note_exposure(self, array: Array) -> None:
+        """Notes that code outside the engine is about to get `array`."""
 
 
 recorder: Recorder | None = None
+"""Set while any gradient collector is open. Every write in place must then go through it."""
+recorder_sees_all = False
+"""Whether the recorder must see even the calls that have no `Tracked` operand, which is rare."""
 ops: dict[str, "Op"] = {}
 """Every op, by its key."""
 
@@ -213,13 +220,13 @@ class Op:
         count = len(given)
         if self._required <= count <= len(self.defaults) and type(given[0]) is ndarray:
             function = self._direct.get(given[0].dtype)
-            if function is not None and recorder is None:
+            if function is not None and not recorder_sees_all:
                 result = function(*given, *self.defaults[count:])
                 return self._keep(result) if type(result) is ndarray else each(result, self._keep)
         return self._run(*given)
 
     def _run_binary(self, x: Any, y: Any) -> Any:
-        if type(x) is ndarray and recorder is None:
+        if type(x) is ndarray and not recorder_sees_all:
             dtype = x.dtype
             if type(y) is ndarray:
                 function = self._direct.get(dtype)
@@ -258,11 +265,11 @@ class Op:
 def expose(value: Value) -> Array:
     """Returns a view that holds the memory of `value`, for code outside the engine."""
     array: Array = dense(value).view()
-    storage = context.storage_of(array)
+    active, storage = recorder, context.storage_of(array)
+    if active is not None:
+        active.note_exposure(array)
     if storage is not None:
         storage.exposed = True
-    if recorder is not None:
-        recorder.note_exposure(array)
     return array
 
 
