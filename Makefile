@@ -65,7 +65,7 @@ $(VENV)/package: pyproject.toml build.gradle $(NATIVE_SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[paddle,maven]'
 	@touch $@
 
-$(VENV)/demo $(VENV)/test $(VENV)/bench: $(VENV)/%: pyproject.toml | $(VENV)/package
+$(VENV)/demo $(VENV)/test $(VENV)/bench $(VENV)/fuzz: $(VENV)/%: pyproject.toml | $(VENV)/package
 	$(BIN)/python -m pip install --quiet --group $*
 	@touch $@
 
