@@ -272,3 +272,18 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path):
     report = output_of(run(python, "-m", "ndbridge", "doctor", cwd=tmp_path, LC_ALL="C.UTF-8"))
     assert "Paddle: not installed" in report
     assert report.count("round trip") == 2
+
+
+def test_a_child_forked_under_java_can_be_terminated(tmp_path):
+    (tmp_path / "forks.py").write_text("""if True:
+        import multiprocessing, time, numpy as np, ndbridge
+        @ndbridge.register_op
+        def terminated():
+            child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[30])
+            child.start()
+            child.terminate()
+            child.join()
+            return np.array(child.exitcode)
+    """)
+    body = 'System.out.print(manager.invoke("terminated", null, null).head().getLong());'
+    assert output_of(run_java(tmp_path, body)) == "-15"

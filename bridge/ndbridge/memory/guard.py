@@ -1,7 +1,5 @@
 """Guard mode: memory on pages of its own, which fault once they are released."""
 
-import ctypes
-import mmap
 import os
 import traceback
 import zlib
@@ -12,6 +10,7 @@ import numpy as np
 
 from ndbridge.memory.dtypes import Array
 from ndbridge.memory.layout import byte_interface
+from ndbridge.system.memory import Pages
 
 ENABLED = os.environ.get("NDBRIDGE_GUARD", "0") not in ("", "0")
 
@@ -20,28 +19,22 @@ ENABLED = os.environ.get("NDBRIDGE_GUARD", "0") not in ("", "0")
 QUARANTINE_BLOCKS = 8192
 QUARANTINE_BYTES = 16 << 30
 
-_PROT_NONE = 0
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
-_mprotect = ctypes.CDLL(None, use_errno=True).mprotect
-_mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
 class _Quarantine:
     """Keeps released mappings, so that their addresses are not handed out again soon."""
 
     def __init__(self) -> None:
-        self._blocks: deque[mmap.mmap] = deque()
+        self._blocks: deque[Pages] = deque()
         self._nbytes = 0
 
-    def add(self, pages: mmap.mmap, address: int) -> None:
-        size = len(pages)
-        pages.madvise(mmap.MADV_DONTNEED)
-        if _mprotect(address, size, _PROT_NONE):
-            raise OSError(ctypes.get_errno(), "guard mode could not protect released memory")
+    def add(self, pages: Pages) -> None:
+        pages.revoke()
         self._blocks.append(pages)
-        self._nbytes += size
+        self._nbytes += pages.nbytes
         while len(self._blocks) > QUARANTINE_BLOCKS or self._nbytes > QUARANTINE_BYTES:
-            oldest = len(self._blocks.popleft())
+            oldest = self._blocks.popleft().nbytes
             self._nbytes -= oldest
 
 
@@ -50,22 +43,17 @@ class _Block:
 
     _quarantine = _Quarantine()
 
-    def __init__(self, pages: mmap.mmap, nbytes: int) -> None:
+    def __init__(self, pages: Pages, nbytes: int) -> None:
         self._pages = pages
-        self._address = ctypes.addressof(ctypes.c_char.from_buffer(pages))
-        self.__array_interface__ = byte_interface(self._address, nbytes)
+        self.__array_interface__ = byte_interface(pages.address, nbytes)
 
     def __del__(self) -> None:
-        self._quarantine.add(self._pages, self._address)
+        self._quarantine.add(self._pages)
 
 
 def allocate(nbytes: int) -> Array:
     """Returns bytes that the caller owns, and that become unreadable with their last view."""
-    try:
-        pages = mmap.mmap(-1, max(nbytes, 1), mmap.MAP_PRIVATE)
-    except OSError as error:
-        raise MemoryError(f"cannot allocate {nbytes} bytes: {error}") from None
-    return np.asarray(_Block(pages, nbytes))
+    return np.asarray(_Block(Pages(nbytes), nbytes))
 
 
 def checksum(array: Array) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from ndbridge._version import __version__
 from ndbridge.jvm.hosting import jmx, probe
 from ndbridge.kernels.paddle import loader
+from ndbridge.system import signals
 
 
 class _State:
@@ -43,7 +44,8 @@ def connect(*, python_outlives_jvm: bool) -> None:
 
     loader.protect_signals()
     _freeze_faulthandler()
-    os.register_at_fork(after_in_child=_after_fork)
+    signals.after_fork(_after_fork)
+    signals.reclaim_in_forked_children()
     host().removeJpypeHook(python_outlives_jvm)
     jmx.register()
     for module in filter(None, map(str.strip, os.environ.get("NDBRIDGE_IMPORTS", "").split(","))):

@@ -1,0 +1,41 @@
+"""Locks between processes, and files that have no name."""
+
+import contextlib
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+
+if sys.platform == "win32":
+    import msvcrt
+
+    from ndbridge.system import _win32
+else:
+    import fcntl
+
+
+@contextlib.contextmanager
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Waits until no other process or thread holds the lock file. Death releases it too."""
+    with open(path, "ab") as file:
+        if sys.platform == "win32":
+            handle, start = msvcrt.get_osfhandle(file.fileno()), _win32.Overlapped()
+            _win32.LockFileEx(handle, _win32.LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, start)
+        else:
+            fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            if sys.platform == "win32":
+                _win32.UnlockFileEx(handle, 0, 1, 0, start)
+            else:
+                fcntl.flock(file, fcntl.LOCK_UN)  # A forked child may have the file open too.
+
+
+def anonymous_file() -> io.FileIO:
+    """Returns an empty, unbuffered file, of which nothing remains however its users end."""
+    if hasattr(os, "memfd_create"):
+        return io.FileIO(os.memfd_create("ndbridge"), "r+")
+    with tempfile.TemporaryFile(buffering=0) as file:
+        return io.FileIO(os.dup(file.fileno()), "r+")

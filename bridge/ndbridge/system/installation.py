@@ -1,0 +1,56 @@
+"""Where a Python installation keeps its files, and what ndbridge's library is called.
+
+This file imports nothing of ndbridge, so a Python that lacks the package can run it.
+"""
+
+import os
+import sys
+import sysconfig
+
+NATIVE_LIBRARY_NAME = {"win32": "ndbridge.dll", "darwin": "libndbridge.dylib"}.get(
+    sys.platform, "libndbridge.so"
+)
+
+
+def venv_python(folder: str | os.PathLike[str]) -> str:
+    """Returns the executable of the virtual environment in `folder`."""
+    if sys.platform == "win32":
+        return os.path.join(folder, "Scripts", "python.exe")
+    return os.path.join(folder, "bin", "python")
+
+
+def executable_name(program: str) -> str:
+    """Returns the file name of a program, such as `java`."""
+    return f"{program}.exe" if sys.platform == "win32" else program
+
+
+def find_libpython() -> str:
+    """Returns the shared library of this interpreter."""
+    candidates = _libpython_candidates()
+    for path in candidates:
+        if os.path.isfile(path):
+            return path
+    raise FileNotFoundError(
+        f"it has no shared libpython in {os.path.dirname(candidates[0])}. Install one (on Debian, "
+        f"libpython{_setting('LDVERSION')}), or use a Python that was built with --enable-shared."
+    )
+
+
+def _libpython_candidates() -> list[str]:
+    if sys.platform == "win32":
+        name = f"python{sys.version_info.major}{sys.version_info.minor}{_setting('abi_thread')}.dll"
+        return [os.path.join(sys.base_prefix, name)]
+    # A Python that was moved after its build still reports the folder that it was built for.
+    folders = [_setting("LIBDIR"), os.path.join(sys.base_prefix, "lib")]
+    if sys.platform == "darwin":
+        if framework := _setting("PYTHONFRAMEWORK"):
+            return [os.path.join(sys.base_prefix, framework)]
+        names = [f"libpython{_setting('LDVERSION')}.dylib"]
+    else:
+        names = [_setting("INSTSONAME"), f"libpython{_setting('LDVERSION')}.so.1.0"]
+        names = [name for name in names if ".so" in name]
+    return [os.path.join(folder, name) for folder in folders for name in names]
+
+
+def _setting(name: str) -> str:
+    return str(sysconfig.get_config_var(name) or "")
