@@ -84,13 +84,13 @@ def test_killing_a_tree_kills_the_grandchild():
 def test_a_worker_shares_a_pipe_and_memory_with_its_parent():
     script = """
         from ndbridge.system import workers
-        connection, memory = workers.attach()
+        _, (connection, memory) = workers.attach()
         size = connection.recv()
         memory.seek(0)
         connection.send(memory.read(size).upper())
     """
-    worker = workers.Worker(python(script))
-    connection, shared = worker.endpoint
+    worker = workers.Worker(python(script), links=2)
+    connection, shared = worker.endpoints[1]
     connection.send(shared.write(b"two\nlines\x1a"))
     assert connection.recv() == b"TWO\nLINES\x1a"
     with pytest.raises((EOFError, ConnectionError)):
@@ -101,7 +101,7 @@ def test_a_worker_shares_a_pipe_and_memory_with_its_parent():
 def test_a_worker_that_holds_the_gil_dies_with_its_parent():
     child = """if True:
         from ndbridge.system import workers
-        endpoint = workers.attach()
+        (endpoint,) = workers.attach()
         endpoint.connection.send("ready")
         sum(range(1 << 34))
     """
@@ -109,7 +109,7 @@ def test_a_worker_that_holds_the_gil_dies_with_its_parent():
         import os, sys
         from ndbridge.system import workers
         worker = workers.Worker([sys.executable, "-c", sys.argv[1]])
-        print(worker.endpoint.connection.recv(), flush=True)
+        print(worker.endpoints[0].connection.recv(), flush=True)
         os._exit(0)
     """
     done = subprocess.run(python(script, child), stdout=subprocess.PIPE, timeout=60)

@@ -1,5 +1,6 @@
 """A worker process: joined to its parent by a pipe and shared memory, and dead once that is."""
 
+import contextlib
 import io
 import multiprocessing
 import os
@@ -38,40 +39,39 @@ class Endpoint(NamedTuple):
 class Worker(ProcessTree):
     """A Python process that calls `attach`. Its last argument says what it has inherited."""
 
-    def __init__(self, command: Sequence[str], **options: Any) -> None:
-        ours, theirs = multiprocessing.Pipe()
-        self.endpoint = Endpoint(ours, anonymous_file())
-        memory = self.endpoint.memory.fileno()
-        with theirs:
+    def __init__(self, command: Sequence[str], links: int = 1, **options: Any) -> None:
+        self.endpoints: list[Endpoint] = []
+        passed: list[int] = []
+        with contextlib.ExitStack() as far_ends:
+            for _ in range(links):
+                ours, theirs = multiprocessing.Pipe()
+                far_ends.enter_context(theirs)
+                self.endpoints.append(Endpoint(ours, anonymous_file()))
+                passed += theirs.fileno(), _handle_of(self.endpoints[-1].memory)
             if sys.platform == "win32":
-                passed = [theirs.fileno(), msvcrt.get_osfhandle(memory)]
                 for handle in passed:
                     os.set_handle_inheritable(handle, True)
-                only_those = subprocess.STARTUPINFO(lpAttributeList={"handle_list": passed})
-                try:
-                    self._start(command, passed, startupinfo=only_those, **options)
-                finally:
-                    os.set_inheritable(memory, False)
+                    far_ends.callback(os.set_handle_inheritable, handle, False)
+                only_those = {"handle_list": passed}
+                options["startupinfo"] = subprocess.STARTUPINFO(lpAttributeList=only_those)
             else:
                 self._lifeline, far_end = socket.socketpair()
-                with far_end:
-                    passed = [theirs.fileno(), memory, far_end.fileno()]
-                    self._start(command, passed, pass_fds=passed, **options)
+                passed.append(far_ends.enter_context(far_end).fileno())
+                options["pass_fds"] = passed
+            inherited = ",".join(map(str, passed))
+            super().__init__([*command, inherited], stdin=subprocess.DEVNULL, **options)
 
     def close(self) -> None:
-        """Kills the process and all that it started, and closes this end of the link."""
+        """Kills the process and all that it started, and closes this end of each link."""
         self.kill_all()
-        self.endpoint.close()
+        for endpoint in self.endpoints:
+            endpoint.close()
         if sys.platform != "win32":
             self._lifeline.close()
 
-    def _start(self, command: Sequence[str], passed: list[int], **options: Any) -> None:
-        inherited = ",".join(map(str, passed))
-        super().__init__([*command, inherited], stdin=subprocess.DEVNULL, **options)
 
-
-def attach() -> Endpoint:
-    """Returns a worker's end of the link, and has the system kill the worker when its parent ends.
+def attach() -> list[Endpoint]:
+    """Returns a worker's end of each link, and has the system kill it when its parent ends.
 
     That works even while native code holds the GIL, and when the parent is killed.
     """
@@ -79,13 +79,21 @@ def attach() -> Endpoint:
     if sys.platform == "win32":  # Where the parent's job object does the killing.
         for handle in passed:
             os.set_handle_inheritable(handle, False)
-        pipe, memory = passed[0], msvcrt.open_osfhandle(passed[1], os.O_RDWR | os.O_NOINHERIT)
+        passed[1::2] = (msvcrt.open_osfhandle(h, os.O_RDWR | os.O_NOINHERIT) for h in passed[1::2])
     else:
         for descriptor in passed:
             os.set_inheritable(descriptor, False)
-        pipe, memory, lifeline = passed
-        _die_on_close(lifeline)
-    return Endpoint(Connection(pipe), io.FileIO(memory, "r+"))
+        _die_on_close(passed.pop())
+    return [
+        Endpoint(Connection(pipe), io.FileIO(memory, "r+"))
+        for pipe, memory in zip(passed[::2], passed[1::2], strict=True)
+    ]
+
+
+def _handle_of(file: io.FileIO) -> int:
+    if sys.platform == "win32":
+        return msvcrt.get_osfhandle(file.fileno())
+    return file.fileno()
 
 
 if sys.platform != "win32":
