@@ -57,6 +57,8 @@ def cast(array: Array, dtype: DType) -> Array:
     source = array.dtype
     if source == dtype:
         return array
+    if source.kind in "biuf" and dtype.kind in "biuf":
+        return array.astype(dtype)
     if STRING in (source, dtype) and (dtype != STRING or source.kind not in "UT"):
         raise TypeError(f"cannot convert {name_of(source)} to {name_of(dtype)}")
     if source == BFLOAT16:
@@ -67,6 +69,11 @@ def cast(array: Array, dtype: DType) -> Array:
     if source.kind == "c" and dtype.kind not in "cb":
         array = array.real
     return array.astype(dtype)
+
+
+def widen(array: Array) -> Array:
+    """Returns `array` in double precision: itself, or a copy that the caller owns."""
+    return array.astype(np.complex128) if array.dtype.kind == "c" else cast(array, FLOAT64)
 
 
 def _round_to_bfloat16(array: Array) -> Array:

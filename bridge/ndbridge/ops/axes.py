@@ -1,5 +1,6 @@
 """Axis arguments, as DJL's PyTorch engine reads them."""
 
+import functools
 import operator
 
 from ndbridge.memory.layout import Ints, as_ints
@@ -7,10 +8,10 @@ from ndbridge.memory.layout import Ints, as_ints
 
 def axis_of(axis: int, ndim: int) -> int:
     """Returns `axis` counted from the front. A 0-d array has the axes 0 and -1."""
-    rank = max(ndim, 1)
-    if not -rank <= operator.index(axis) < rank:
+    rank, position = ndim or 1, operator.index(axis)
+    if not -rank <= position < rank:
         raise IndexError(f"axis {axis} is out of range for an array of {ndim} dimensions")
-    return int(axis) % rank
+    return position % rank
 
 
 def axes_of(axes: Ints, ndim: int) -> tuple[int, ...]:
@@ -23,4 +24,9 @@ def axes_of(axes: Ints, ndim: int) -> tuple[int, ...]:
 
 def reduced_axes(axes: Ints | None, ndim: int) -> tuple[int, ...]:
     """Returns the axes that a reduction removes: all of them, unless some are given."""
-    return (() if axes is None else axes_of(axes, ndim)) or tuple(range(ndim))
+    return _reduced_axes(() if axes is None else as_ints(axes), ndim)
+
+
+@functools.lru_cache(maxsize=1024)
+def _reduced_axes(axes: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    return axes_of(axes, ndim) or tuple(range(ndim))

@@ -1,6 +1,7 @@
 """The default backend, which has a kernel for every primitive. Importing it registers them."""
 
 from ndbridge.kernels.numpy import (
+    activations,
     collectives,
     creation,
     elementwise,
@@ -15,6 +16,7 @@ from ndbridge.kernels.numpy import (
 )
 
 __all__ = [
+    "activations",
     "collectives",
     "creation",
     "elementwise",

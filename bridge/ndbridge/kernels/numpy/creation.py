@@ -173,8 +173,7 @@ def _sample(draw: Callable[..., Any], shape: Ints, *parameters: Array) -> Array:
     arrays = np.broadcast_arrays(*parameters)
     sizes = checked_shape(shape, FLOAT64)
     columns = [cast(x, FLOAT64).reshape(x.shape + (1,) * len(sizes)) for x in arrays]
-    element = arrays[0].dtype if arrays[0].dtype in FLOATS | HALVES else FLOAT32
-    return cast(np.asarray(draw(*columns, arrays[0].shape + sizes)), element)
+    return np.asarray(draw(*columns, arrays[0].shape + sizes), FLOAT32)
 
 
 @kernel("numpy", ALL)

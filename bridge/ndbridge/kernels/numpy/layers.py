@@ -1,58 +1,18 @@
-"""Kernels for activations, norms, convolution and pooling."""
+"""Kernels for norms, convolution and pooling."""
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
 from ndbridge.kernels.paddle import loader
-from ndbridge.memory.dtypes import FLOATS, REALS, Array
+from ndbridge.memory.dtypes import FLOATS, Array
 from ndbridge.memory.layout import Shape
-from ndbridge.ops.axes import axis_of
 from ndbridge.ops.registry import kernel
 
 # Of the heavy ops, only the layer norm measures clearly faster on Paddle. From this size on the
 # gain makes up for crossing over: see docs/performance.md.
 _WORTH_PADDLE = 1 << 17
-
-
-@kernel("numpy", REALS)
-def relu(x: Array) -> Any:
-    return np.maximum(x, x.dtype.type(0))
-
-
-@kernel("numpy", FLOATS)
-def sigmoid(x: Array) -> Any:
-    result = np.asarray(np.negative(x))
-    np.exp(result, out=result)
-    result += 1
-    return np.divide(1, result, out=result)
-
-
-@kernel("numpy", FLOATS)
-def soft_plus(x: Array) -> Any:
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-
-
-def _below_peak(x: Array, axis: int) -> tuple[Array, int | None]:
-    along = axis_of(axis, x.ndim) if x.ndim else None
-    return np.asarray(x - x.max(along, keepdims=True, initial=-np.inf)), along
-
-
-@kernel("numpy", FLOATS)
-def softmax(x: Array, axis: int) -> Array:
-    result, along = _below_peak(x, axis)
-    np.exp(result, out=result)
-    result /= result.sum(along, keepdims=True)
-    return result
-
-
-@kernel("numpy", FLOATS)
-def log_softmax(x: Array, axis: int) -> Array:
-    result, along = _below_peak(x, axis)
-    result -= np.log(np.exp(result).sum(along, keepdims=True))
-    return result
 
 
 @kernel("numpy", FLOATS)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge.kernels.numpy.summation import matrix_product
 from ndbridge.memory.dtypes import BOOL, COMPLEX64, FLOAT32, FLOATS, HALVES, INEXACT, NUMBERS, Array
 from ndbridge.ops.registry import kernel, register
 
@@ -13,7 +14,7 @@ from ndbridge.ops.registry import kernel, register
 @kernel("numpy", NUMBERS - {BOOL})
 def mat_mul(x: Array, y: Array) -> Any:
     try:
-        return np.matmul(x, y)
+        return matrix_product(x, y)
     except ValueError:
         raise ValueError(f"cannot multiply matrices of shapes {x.shape} and {y.shape}") from None
 

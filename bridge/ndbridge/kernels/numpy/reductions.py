@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge.kernels.numpy.summation import running, total, wide_total
 from ndbridge.memory.dtypes import (
     BOOL,
+    COMPLEX64,
+    FLOAT32,
+    HALVES,
     INEXACT,
     INT64,
     NUMBERS,
@@ -14,31 +18,38 @@ from ndbridge.memory.dtypes import (
     REALS,
     STRING,
     Array,
-    DType,
+    cast,
 )
 from ndbridge.memory.layout import Ints
 from ndbridge.ops.axes import axis_of, reduced_axes
 from ndbridge.ops.registry import kernel
 
 
-def _accumulator(x: Array) -> DType:
-    return x.dtype if x.dtype in INEXACT else INT64
-
-
-@kernel("numpy", NUMBERS)
+@kernel("numpy", NUMBERS | HALVES)
 def sum_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return x.sum(reduced_axes(axes, x.ndim), _accumulator(x), keepdims=keep_dims)
+    along = reduced_axes(axes, x.ndim)
+    if x.dtype in INEXACT:
+        return total(x, along, keep_dims)
+    if x.dtype in HALVES:
+        return wide_total(x, along, keep_dims, x.dtype, np.asarray, np.asarray)
+    return x.sum(along, INT64, keepdims=keep_dims)
 
 
 @kernel("numpy", NUMBERS)
 def prod(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return x.prod(reduced_axes(axes, x.ndim), _accumulator(x), keepdims=keep_dims)
+    along = reduced_axes(axes, x.ndim)
+    if x.dtype not in INEXACT:
+        return x.prod(along, INT64, keepdims=keep_dims)
+    return x.prod(along, np.result_type(x.dtype, np.float64), keepdims=keep_dims).astype(x.dtype)
 
 
-@kernel("numpy", INEXACT)
+@kernel("numpy", INEXACT | HALVES)
 def mean(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    count = math.prod(x.shape[axis] for axis in reduced_axes(axes, x.ndim))
-    return sum_(x, axes, keep_dims) / x.dtype.type(count)
+    along = reduced_axes(axes, x.ndim)
+    count = math.prod(map(x.shape.__getitem__, along))
+    if x.dtype in HALVES:
+        return wide_total(x, along, keep_dims, x.dtype, np.asarray, lambda sums: sums / count)
+    return total(x, along, keep_dims) / count
 
 
 @kernel("numpy", ORDERED)
@@ -71,27 +82,45 @@ def any_(x: Array) -> Any:
     return x.any()
 
 
-@kernel("numpy", NUMBERS)
+def _accumulate(combine: np.ufunc, x: Array, axis: int) -> Array:
+    along = axis_of(axis, x.ndim)
+    if not x.ndim:
+        return _accumulate(combine, x[None], 0).reshape(())
+    if x.dtype in INEXACT or x.dtype in HALVES:
+        return running(combine, x, along)
+    return combine.accumulate(x, along, INT64)
+
+
+@kernel("numpy", NUMBERS | HALVES)
 def cum_sum(x: Array, axis: int | None) -> Array:
-    sums = x.cumsum(axis, _accumulator(x))
-    return sums if axis is None else sums.reshape(x.shape)
+    return _accumulate(np.add, x.reshape(-1), 0) if axis is None else _accumulate(np.add, x, axis)
 
 
-@kernel("numpy", NUMBERS)
+@kernel("numpy", NUMBERS | HALVES)
 def _cum_prod(x: Array, axis: int) -> Array:
-    return x.cumprod(axis, _accumulator(x)).reshape(x.shape)
+    return _accumulate(np.multiply, x, axis)
 
 
-@kernel("numpy", INEXACT)
+@kernel("numpy", INEXACT | HALVES)
 def _vector_norm(x: Array, order: float, axes: Ints | None, keep_dims: bool) -> Any:
-    if order == 2 and x.dtype.kind == "f":
-        return np.sqrt(sum_(np.square(x), axes, keep_dims))
-    sizes = np.asarray(np.abs(x))
-    if math.isinf(order):
-        return (max_ if order > 0 else min_)(sizes, axes, keep_dims)
-    if order == 0:
-        return sum_(np.asarray(sizes != 0, sizes.dtype), axes, keep_dims)
-    return sum_(np.asarray(sizes ** float(order)), axes, keep_dims) ** (1 / float(order))
+    """In float32, the squares of numbers above 2e19 or below 1e-19 would be out of range."""
+    dtype = FLOAT32 if x.dtype == COMPLEX64 else x.dtype
+    along, power = reduced_axes(axes, x.ndim), float(order)
+    if power == 2 and x.dtype == dtype:
+        return wide_total(x, along, keep_dims, dtype, np.square, np.sqrt)
+    if math.isinf(power):
+        sizes = np.asarray(np.abs(cast(x, FLOAT32) if dtype in HALVES else x))
+        return cast(np.asarray((max_ if power > 0 else min_)(sizes, axes, keep_dims)), dtype)
+    if power == 0:
+        return wide_total(x, along, keep_dims, dtype, lambda part: part != 0, np.asarray)
+    return wide_total(
+        x,
+        along,
+        keep_dims,
+        dtype,
+        lambda part: abs(part) ** power,
+        lambda sums: sums ** (1 / power),
+    )
 
 
 @kernel("numpy", ORDERED | {STRING})

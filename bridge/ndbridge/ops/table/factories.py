@@ -90,12 +90,12 @@ class Factories(Generic[A]):
 
     @factory
     def sample_normal(self, mu: Operand, sigma: Operand, shape: Ints = ()) -> A:
-        """Draws `shape` floats from each of several normal distributions."""
+        """Draws `shape` float32 numbers from each of several normal distributions."""
 
     @factory
     def sample_poisson(self, lam: Operand, shape: Ints = ()) -> A:
-        """Draws `shape` floats from each of several Poisson distributions."""
+        """Draws `shape` float32 numbers from each of several Poisson distributions."""
 
     @factory
     def sample_gamma(self, alpha: Operand, beta: Operand, shape: Ints = ()) -> A:
-        """Draws `shape` floats from each of several gamma distributions, of scale `beta`."""
+        """Draws `shape` float32 numbers from each gamma distribution, of scale `beta`."""

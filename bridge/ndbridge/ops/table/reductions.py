@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from ndbridge.memory.dtypes import BOOL, FLOATS, INEXACT, NUMBERS, ORDERED, DTypeLike
+from ndbridge.memory.dtypes import BOOL, FLOATS, HALVES, INEXACT, NUMBERS, ORDERED, DTypeLike
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops.axes import axes_of, axis_of
 from ndbridge.ops.rules import COMPARE, INDEX, KEEP, OWN, SUM
@@ -138,7 +138,7 @@ class ReductionOps(IndexingOps):
         low, high = ordered[..., math.floor(rank)], ordered[..., math.ceil(rank)]
         return ordered._spread_nan(low + (high - low) * (rank % 1))
 
-    @composite(KEEP, INEXACT)
+    @composite(KEEP, INEXACT | HALVES)
     def norm(self, order: float = 2, axes: Ints | None = None, keep_dims: bool = False) -> Self:
         """Returns the `order`-norm of the elements along `axes`, taken as one vector."""
         return self._vector_norm(order, axes, keep_dims)
