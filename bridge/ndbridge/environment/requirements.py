@@ -1,0 +1,86 @@
+"""Adds what a model needs to the engine's own environment. A user's is never changed."""
+
+import importlib
+import importlib.util
+import shlex
+import site
+import sys
+import sysconfig
+import threading
+from pathlib import Path
+
+from ndbridge.environment import cache, requirements_file
+
+_FILE = "requirements.txt"
+_NEWEST_PYTHON_FOR_PADDLE = (3, 13)
+
+_path_lock = threading.Lock()
+
+
+def add_paddle() -> None:
+    """Makes Paddle importable, if the environment is the engine's own."""
+    own = cache.current()
+    if own is not None and importlib.util.find_spec("paddle") is None:
+        layer = paddle_layer(own)
+        with _path_lock:
+            _activate(layer)
+
+
+def satisfy(model_folder: Path) -> str | None:
+    """Makes what the folder's requirements.txt lists importable, in the engine's own environment.
+
+    Where that conflicts with what is loaded, returns the Python that the model must run in instead.
+    """
+    own, file = cache.current(), model_folder / _FILE
+    if own is None or not file.is_file():
+        return None
+    from ndbridge.environment import versions
+
+    lines = list(requirements_file.lines(file))
+    if versions.are_met(lines):
+        return None
+    layer = model_layer(own, model_folder)
+    with _path_lock:
+        if str(layer) in sys.path or not versions.conflict(lines, layer):
+            _activate(layer)
+            return None
+    return own.interpreter(layer)
+
+
+def advice(model_folder: Path) -> str:
+    """Returns what to tell a user whose model lacks a module, to follow the error's own text."""
+    file = model_folder / _FILE
+    if cache.current() is not None:
+        return f"\nList the package that has this module in {file}."
+    if not file.is_file():
+        return ""
+    command = shlex.join([sys.executable, "-m", "pip", "install", "-r", str(file)])
+    return f"\nThe model lists what it needs in {file}. To install that, run: {command}"
+
+
+def paddle_layer(own: cache.Cache) -> Path:
+    """Returns the folder that has Paddle."""
+    if sys.version_info[:2] > _NEWEST_PYTHON_FOR_PADDLE:
+        raise OSError(
+            f"Paddle has no build for a Python as new as {own.base_python}. Add the dependency "
+            "org.ndbridge:ndbridge-python, which brings one that it supports."
+        )
+    if sysconfig.get_platform() == "linux-aarch64":
+        raise OSError(
+            "PyPI has no Paddle 3.3 for Linux on Arm. Install Paddle and ndbridge into a Python of "
+            "your own, and name that with NDBRIDGE_PYTHON."
+        )
+    return own.pinned_layer("paddle")
+
+
+def model_layer(own: cache.Cache, model_folder: Path) -> Path:
+    """Returns the folder that has what a model's requirements.txt lists."""
+    file = model_folder.absolute() / _FILE
+    return own.layer("model", file, requirements_file.identity(file))
+
+
+def _activate(layer: Path) -> None:
+    """Puts the layer last, so that no module that may be loaded changes."""
+    if str(layer) not in sys.path:
+        site.addsitedir(str(layer))
+        importlib.invalidate_caches()
