@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ndbridge.array import handles
+from ndbridge.array import frames, handles
 from ndbridge.array.ndarray import NDArray
 from ndbridge.errors import ClosedError
 from ndbridge.kernels.numpy import creation
@@ -71,7 +71,7 @@ class NDManager(Factories[NDArray]):
         self.close()
 
     def create(self, data: Any, dtype: DTypeLike | None = None) -> NDArray:
-        """Copies numbers, strings, nested lists of them, a buffer or a DLPack producer.
+        """Copies numbers, strings, nested lists of them, an array, a buffer or pandas' data.
 
         Python's floats become float32 and its integers int64. Anything else keeps its dtype.
         """
@@ -79,6 +79,8 @@ class NDManager(Factories[NDArray]):
             source = dense(data._get())
         elif isinstance(data, list | tuple | range) or rules.is_scalar(data):
             source = from_nested(data) if dtype is None else np.array(data)
+        elif frames.is_pandas(data):
+            source = frames.to_array(data)
         else:
             source = borrow.view_of(data)
         if dtype is not None:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
-import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ndbridge.array import comparison, gradients, handles
+from ndbridge.array.numpy_protocols import NumPyProtocols
 from ndbridge.errors import ClosedError
 from ndbridge.memory import borrow, context, dlpack, guard
-from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, DTypeLike, cast, name_of
-from ndbridge.memory.layout import Ints, Shape
+from ndbridge.memory.dtypes import Array, DTypeLike, name_of
+from ndbridge.memory.layout import Shape
 from ndbridge.ops import dispatch, sparse
-from ndbridge.ops.table import Tensor
 from ndbridge.ops.table.declare import Operand, as_value
 from ndbridge.ops.values import Sparse, SparseFormat, Tracked, Value, dense
 
@@ -27,7 +25,7 @@ if TYPE_CHECKING:
 _DLPACK_CPU = (1, 0)
 
 
-class NDArray(Tensor):
+class NDArray(NumPyProtocols):
     """An n-dimensional array, which a manager's factories make.
 
     It is closed by `close`, with its manager, or when nothing refers to it. Closing drops one
@@ -67,11 +65,6 @@ class NDArray(Tensor):
         return self._handle not in handles.table
 
     @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self.shape)
-
-    @property
     def strides(self) -> Shape:
         """How many elements, not bytes, lie between neighbours along each axis."""
         return tuple(stride // self.dtype.itemsize for stride in dense(self._get()).strides)
@@ -108,10 +101,6 @@ class NDArray(Tensor):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def reshape(self, shape: Ints, *more: int) -> Self:
-        """Gives the elements a new shape, in which one size may be -1. Copies if it must."""
-        return super().reshape((operator.index(shape), *more) if more else shape)  # type: ignore[arg-type]
 
     def zeros_like(self) -> NDArray:
         """Returns zeros of this shape and dtype."""
@@ -160,14 +149,6 @@ class NDArray(Tensor):
         """Returns the same elements, with `scale` times the gradient flowing back."""
         return self * scale + self.stop_gradient() * (1 - scale)
 
-    def item(self) -> Any:
-        """Returns the only element as a Python scalar."""
-        return self._readable().item()
-
-    def tolist(self) -> Any:
-        """Returns the elements as nested lists."""
-        return self._readable().tolist()
-
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         """Shares the memory, which the result holds."""
         value = self._get()
@@ -206,15 +187,6 @@ class NDArray(Tensor):
     def __iter__(self) -> Iterator[Self]:
         return (self[row] for row in range(len(self)))
 
-    def __bool__(self) -> bool:
-        return bool(self.item())
-
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __float__(self) -> float:
-        return float(self.item())
-
     def __eq__(self, other: Any) -> Self:  # type: ignore[override]
         return NotImplemented if other is None else self.eq(other)
 
@@ -239,10 +211,6 @@ class NDArray(Tensor):
         if self.dtype != bool:
             raise TypeError(f"& | ^ and ~ take booleans, not {name_of(self.dtype)}")
         return self
-
-    def _readable(self) -> Array:
-        array: Array = dense(self._get())
-        return cast(array, FLOAT32) if array.dtype == BFLOAT16 else array
 
 
 def _restore(data: Array, sparse_format: str, is_leaf: bool) -> NDArray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge.array import handles
+from ndbridge.array import frames, handles
 from ndbridge.array.manager import NDManager
 from ndbridge.array.ndarray import NDArray
 from ndbridge.errors import ClosedError, MalformedModelError, ModelError
@@ -83,11 +83,11 @@ def to_java(array: Operand, manager: Any) -> Any:
     """
     if not isinstance(manager, java("ai.djl.ndarray.NDManager")):
         raise TypeError(f"to_java takes a DJL NDManager, not {type(manager).__name__}")
-    value = as_value(array)
+    value = as_value(frames.to_array(array) if frames.is_pandas(array) else array)
     if not hasattr(value, "shape"):
         value = NDManager().create(value)._get()
     with python_errors():
-        if isinstance(manager, java("org.ndbridge.internal.BridgeManager")):
+        if isinstance(manager.getEngine(), java("org.ndbridge.internal.BridgeEngine")):
             return _share(value, manager)
         return _copy_to_engine(dense(value), manager)
 
