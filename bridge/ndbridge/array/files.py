@@ -1,20 +1,26 @@
 """Arrays in .npy, .npz and .safetensors files. Nothing here unpickles."""
 
+import io
 import json
 import math
 import os
 import zipfile
-import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from ndbridge.memory.dtypes import BFLOAT16, STRING, Array, DType, canonical, name_of
+from ndbridge.memory.layout import checked_shape
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 
-_NUMPY_MAGIC = (b"\x93NUM", b"PK\x03\x04", b"PK\x05\x06")
+_MAX_NPY_HEADER = 1 << 14
+_MAX_RATIOS = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
+"""The most by which a compression method can shrink data."""
+_MAX_OTHER_RATIO = 1 << 21
 _SAFETENSORS: dict[str, DType] = {
     "BOOL": np.dtype("?"),
     "BF16": BFLOAT16,
@@ -27,23 +33,26 @@ _SAFETENSORS: dict[str, DType] = {
 
 
 def is_numpy_file(path: Path) -> bool:
-    """Tells whether `path` starts like a .npy or .npz file."""
-    with path.open("rb") as file:
-        return file.read(4) in _NUMPY_MAGIC
+    """Tells whether `path` starts like a file that `read` takes, whatever its suffix."""
+    return _reader_of(path) is not None
 
 
 def read(path: Path) -> dict[str, Array]:
-    """Returns the arrays of a file by name, in its order. That of a .npy file is named ""."""
-    try:
-        if is_numpy_file(path):
-            found = _read_numpy(path)
-        elif path.suffix.lower() == ".safetensors":
-            found = _read_safetensors(path.read_bytes())
-        else:
-            raise ValueError(f"it is not one of {', '.join(SUFFIXES)}")
-        return {name: canonical(array) for name, array in found.items()}
-    except (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    """Returns the arrays of a file by name, in its order. That of a .npy file is named "".
+
+    Each size that a header claims is checked against the file's before memory is taken for it.
+    """
+    reader = _reader_of(path)
+    with path.open("rb") as file:
+        try:
+            if reader is None:
+                raise ValueError(f"it is truncated, or not one of {', '.join(SUFFIXES)}")
+            found = reader(file, os.fstat(file.fileno()).st_size)
+            return {name: canonical(array) for name, array in found.items()}
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile and NumPy's parser raise a dozen kinds on bad input.
+            raise ValueError(f"cannot read {path}: {error}") from error
 
 
 def write(path: Path, arrays: dict[str, Array]) -> None:
@@ -68,35 +77,71 @@ def write(path: Path, arrays: dict[str, Array]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _read_numpy(path: Path) -> dict[str, Array]:
+def _reader_of(path: Path) -> Callable[[IO[bytes], int], dict[str, Array]] | None:
     with path.open("rb") as file:
-        loaded = np.load(file, allow_pickle=False)
-        found = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    if not all(isinstance(item, np.ndarray) for item in found.values()):
-        raise ValueError("the archive holds something other than arrays")
-    return found
+        start = file.read(9)
+    if start.startswith(b"\x93NUM"):
+        return lambda file, size: {"": _read_npy(file, size)}
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _read_npz
+    return _read_safetensors if start[8:] == b"{" else None
+
+
+def _read_npy(file: IO[bytes], size: int) -> Array:
+    head = io.BytesIO(file.read(_MAX_NPY_HEADER))
+    major, _ = npy.read_magic(head)
+    shape, _, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(head)
+    if dtype.hasobject:
+        raise ValueError("it holds pickled objects, and is read with allow_pickle=False")
+    if not dtype.itemsize:
+        raise ValueError(f"the elements of its dtype {dtype.str} have no bytes")
+    claimed, present = math.prod(checked_shape(shape, dtype)) * dtype.itemsize, size - head.tell()
+    if claimed > present:
+        raise ValueError(
+            f"it is truncated: its header claims {claimed} bytes, and {present} follow"
+        )
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
+
+
+def _read_npz(file: IO[bytes], size: int) -> dict[str, Array]:
+    arrays = {}
+    with zipfile.ZipFile(file) as archive:
+        if sum(entry.compress_size for entry in archive.infolist()) > size:
+            raise ValueError(f"it is truncated: its entries claim more than its {size} bytes")
+        for entry in archive.infolist():
+            most = entry.compress_size * _MAX_RATIOS.get(entry.compress_type, _MAX_OTHER_RATIO)
+            with archive.open(entry) as member:
+                array = _read_npy(member, min(entry.file_size, most))
+            arrays[entry.filename.removesuffix(".npy")] = array
+    return arrays
 
 
 def _write_npy(file: IO[bytes], array: Array) -> None:
     np.save(file, array.astype(str) if array.dtype == STRING else array, allow_pickle=False)
 
 
-def _read_safetensors(content: bytes) -> dict[str, Array]:
-    start = 8 + int.from_bytes(content[:8], "little")
-    if start > len(content):
-        raise ValueError("it is truncated")
-    header = dict(json.loads(content[8:start]))
+def _read_safetensors(file: IO[bytes], size: int) -> dict[str, Array]:
+    start = 8 + int.from_bytes(file.read(8), "little")
+    if start > size:
+        raise ValueError(f"it is truncated: its header claims {start} bytes of {size}")
+    header = json.loads(file.read(start - 8))
     header.pop("__metadata__", None)
     arrays = {}
+    unread = size - start  # Entries that overlap could claim the same bytes without end.
     for name, entry in header.items():
         if entry["dtype"] not in _SAFETENSORS:
             raise ValueError(f"{name!r} has the unsupported dtype {entry['dtype']}")
-        dtype, count = _SAFETENSORS[entry["dtype"]], math.prod(entry["shape"])
+        dtype = _SAFETENSORS[entry["dtype"]]
+        shape = checked_shape(entry["shape"], dtype)
         begin, end = entry["data_offsets"]
-        if not 0 <= begin <= end <= len(content) - start or end - begin != count * dtype.itemsize:
-            raise ValueError(f"the data of {name!r} is truncated or does not fit its shape")
-        flat = np.frombuffer(content, dtype, count, start + begin)
-        arrays[name] = flat.reshape(entry["shape"]).copy()
+        if end - begin != math.prod(shape) * dtype.itemsize:
+            raise ValueError(f"the {end - begin} bytes of {name!r} do not fit its shape {shape}")
+        unread -= end - begin
+        if begin < 0 or start + end > size or unread < 0:
+            raise ValueError(f"it is truncated: {name!r} claims bytes {begin} to {end} of its data")
+        file.seek(start + begin)
+        arrays[name] = np.fromfile(file, dtype, math.prod(shape)).reshape(shape)
     return arrays
 
 
