@@ -120,3 +120,21 @@ def test_the_installation_is_found(tmp_path):
     venv.create(tmp_path)
     assert os.path.isfile(installation.venv_python(tmp_path))
     assert hasattr(ctypes.CDLL(installation.find_libpython()), "Py_Initialize")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
+@pytest.mark.parametrize(
+    ("contents", "most"),
+    [
+        ({"cpu.max": "50000 100000\n"}, 1),
+        ({"cpu.max": "max 100000\n"}, None),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, contents, most):
+    (tmp_path / "cpu").mkdir()
+    for name, text in contents.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(processes, "_CONTROL_GROUPS", tmp_path)
+    assert processes.usable_cores() == (most or len(os.sched_getaffinity(0)))

@@ -41,7 +41,7 @@ def _libpython_candidates() -> list[str]:
         name = f"python{sys.version_info.major}{sys.version_info.minor}{_setting('abi_thread')}.dll"
         return [os.path.join(sys.base_prefix, name)]
     # A Python that was moved after its build still reports the folder that it was built for.
-    folders = [_setting("LIBDIR"), os.path.join(sys.base_prefix, "lib")]
+    folders = [_setting("LIBDIR"), os.path.join(sys.base_prefix, "lib"), sys.base_prefix]
     if sys.platform == "darwin":
         if framework := _setting("PYTHONFRAMEWORK"):
             return [os.path.join(sys.base_prefix, framework)]

@@ -1,12 +1,14 @@
 """Starting a process, ending it with all that it started, and telling how it ended."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
 import sys
 import weakref
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 if sys.platform == "win32":
@@ -28,6 +30,9 @@ _WINDOWS_EXCEPTIONS = {
     0xC0000409: "STATUS_STACK_BUFFER_OVERRUN",  # Which `abort` raises too.
 }
 _FIRST_WINDOWS_ERROR, _LAST_WINDOWS_ERROR = 0xC0000000, 0xCFFFFFFF
+
+_CONTROL_GROUPS = Path("/sys/fs/cgroup")
+_CPU_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # v2 and v1.
 
 
 class ProcessTree(subprocess.Popen[bytes]):
@@ -98,3 +103,17 @@ def crash_name(status: int) -> str | None:
         return _WINDOWS_EXCEPTIONS.get(status, f"exception {status:#X}" if is_error else None)
     names = {-number: number.name for number in signal.Signals}
     return names.get(status, f"signal {-status}") if status < 0 else None
+
+
+def usable_cores() -> int:
+    """Returns how many cores this process may keep busy, which in a container is its quota."""
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+        for names in _CPU_QUOTA_FILES:
+            with contextlib.suppress(OSError, ValueError):  # No such file, or a quota of "max".
+                text = " ".join((_CONTROL_GROUPS / name).read_text("ascii") for name in names)
+                quota, period = map(int, text.split())
+                if quota > 0:
+                    cores = min(cores, math.ceil(quota / period))
+    return cores

@@ -58,8 +58,10 @@ class Worker(ProcessTree):
                 self._lifeline, far_end = socket.socketpair()
                 passed.append(far_ends.enter_context(far_end).fileno())
                 options["pass_fds"] = passed
-            inherited = ",".join(map(str, passed))
-            super().__init__([*command, inherited], stdin=subprocess.DEVNULL, **options)
+            # The worker must read and print text as this process does.
+            encoding = ["-X", "utf8"] if sys.flags.utf8_mode else []
+            command = [command[0], *encoding, *command[1:], ",".join(map(str, passed))]
+            super().__init__(command, stdin=subprocess.DEVNULL, **options)
 
     def close(self) -> None:
         """Kills the process and all that it started, and closes this end of each link."""

@@ -1,9 +1,6 @@
 """Starting a JVM from Python, or adopting one that JPype has started."""
 
-import ctypes
-import faulthandler
 import os
-import signal
 import threading
 import warnings
 from collections.abc import Sequence
@@ -11,6 +8,7 @@ from collections.abc import Sequence
 from ndbridge.jvm.hosting import classpath as jars
 from ndbridge.jvm.hosting import connection, probe
 from ndbridge.jvm.hosting.classpath import Entries
+from ndbridge.system import signals
 
 _DEFAULT_ARGS = (
     "-Xrs",  # Ctrl-C and SIGTERM stay Python's.
@@ -40,7 +38,7 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
         if not connection.is_connected():
             paths += jars.engine_jars()
         if is_new:
-            _leave_faults_to_jvm()
+            signals.leave_faults_to_jvm()
             known = filter(None, jpype.getClassPath().split(os.pathsep))
             jpype.startJVM(*_DEFAULT_ARGS, *jvm_args, classpath=[*known, *paths], interrupt=True)
             if threading.current_thread() is not threading.main_thread():
@@ -56,16 +54,6 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
             connection.connect(python_outlives_jvm=True)
         if not is_new:
             _extend_class_path(paths)
-
-
-def _leave_faults_to_jvm() -> None:
-    """Lets a crash give the JVM's log and then, as the JVM aborts, faulthandler's Python stack.
-
-    The JVM would pass a fault on to a handler that was there before it, and write no log.
-    """
-    if faulthandler.is_enabled():
-        for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL):
-            ctypes.CDLL(None).signal(number, None)
 
 
 def _extend_class_path(paths: list[str]) -> None:
