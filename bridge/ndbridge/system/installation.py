@@ -7,6 +7,24 @@ import os
 import sys
 import sysconfig
 
+
+def _platform_name() -> str:
+    if sys.platform == "win32":
+        system, machine = "windows", sysconfig.get_platform().rpartition("-")[2]
+    else:
+        system, machine = sys.platform.replace("darwin", "macos"), os.uname().machine
+        if "musl" in getattr(sys.implementation, "_multiarch", ""):
+            system += "-musl"
+    return f"{system}-{machine.replace('amd64', 'x86_64').replace('arm64', 'aarch64')}"
+
+
+PLATFORM = _platform_name()
+"""Such as linux-x86_64, linux-aarch64, windows-x86_64 or macos-aarch64."""
+
+LIBRARY_FOLDER = os.path.join(
+    os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "jvm", "lib"
+)
+NATIVE_FOLDER = LIBRARY_FOLDER
 NATIVE_LIBRARY_NAME = {"win32": "ndbridge.dll", "darwin": "libndbridge.dylib"}.get(
     sys.platform, "libndbridge.so"
 )

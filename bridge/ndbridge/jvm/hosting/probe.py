@@ -8,8 +8,10 @@ from collections.abc import Callable
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _installation = runpy.run_path(os.path.join(_PACKAGE, "system", "installation.py"))
 
-LIBRARY_FOLDER = os.path.join(_PACKAGE, "jvm", "lib")
-NATIVE_LIBRARY: str = os.path.join(LIBRARY_FOLDER, _installation["NATIVE_LIBRARY_NAME"])
+LIBRARY_FOLDER: str = _installation["LIBRARY_FOLDER"]
+NATIVE_LIBRARY: str = os.path.join(
+    _installation["NATIVE_FOLDER"], _installation["NATIVE_LIBRARY_NAME"]
+)
 find_libpython: Callable[[], str] = _installation["find_libpython"]
 
 
