@@ -40,8 +40,8 @@ def main() -> None:
         print(f"\n## {group.__name__.removesuffix('Ops')}\n\n{inspect.getdoc(group)}\n")
         print("| Op | |\n|---|---|" if is_factory else "| Op | Dtype | View | |\n|---|---|---|---|")
         for name in vars(group):
-            op = dispatch.ops.get(dispatch.key_of(name))
-            if type(op) is dispatch.Op and op.name == name and not name.startswith("_"):
+            op = dispatch.ops.get(name)
+            if type(op) is dispatch.Op and not name.startswith("_"):
                 print(row(op, is_factory))
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge.memory.dtypes import DType, cast, name_of
-from ndbridge.ops import rules
+from ndbridge.memory.dtypes import Array, DType, cast, name_of
+from ndbridge.ops import plans, rules
 from ndbridge.ops.dispatch import Op
-from ndbridge.ops.operands import is_numeric_array
+from ndbridge.ops.plans import Plan
 from ndbridge.ops.registry import kernels
-from ndbridge.ops.values import dense, writable
+from ndbridge.ops.values import writable
 
 
 class Derived(Op):
@@ -39,20 +39,34 @@ class Derived(Op):
                 f"{self.name} gives {name_of(dtype)}, which an array of "
                 f"{name_of(target.dtype)} cannot hold"
             )
-        other = getattr(args[-1], "shape", ())
+        self._check_shape(target, args[-1])
+        return dtype
+
+    def _check_shape(self, target: Array, operand: Any) -> None:
+        other = getattr(operand, "shape", ())
         if other and other != target.shape:
             shape = np.broadcast_shapes(target.shape, other)
             if shape != target.shape:
                 raise ValueError(f"{self.name} gives shape {shape}, not {target.shape}")
-        return dtype
 
-    def write(self, args: list[Any]) -> None:
-        target = writable(args[0])
-        dtype = self.check_fit(args)
-        operands = [dense(x) for x in args[:: self._order]]
+    def _plan(self, args: list[Any]) -> Plan:
+        dtype, order = self.check_fit(args), self._order
         kernel = kernels[self.base.name, "numpy"]
-        working = kernel.working_dtype(dtype)
-        if isinstance(kernel.function, np.ufunc) and is_numeric_array(target):
-            self._call(kernel, operands, working, out=target)
-        else:
-            target[...] = cast(np.asarray(self._call(kernel, operands, working)), target.dtype)
+        compute = self._converting(kernel, dtype, args[::order])
+
+        def replace(*operands: Any) -> Any:
+            target = writable(operands[0])
+            self._check_shape(target, operands[-1])
+            target[...] = cast(np.asarray(compute(*operands[::order])), target.dtype)
+            return target
+
+        def overwrite(*operands: Any) -> Any:
+            try:
+                return compute(*operands[::order], operands[0])
+            except ValueError:
+                self._check_shape(writable(operands[0]), operands[-1])
+                raise
+
+        # A ufunc takes its target as one more argument, and checks it.
+        is_direct = isinstance(kernel.function, np.ufunc) and args[0].dtype in kernel.dtypes
+        return overwrite if is_direct and args[0].ndim else replace, plans.unchanged

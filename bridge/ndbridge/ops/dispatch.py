@@ -1,19 +1,19 @@
 """From an op and its arguments to a kernel: operands, dtypes, backend, and the result's memory."""
 
+import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Protocol
 
-import numpy as np
 from numpy import ndarray
 
 from ndbridge.memory import context
-from ndbridge.memory.context import adopt
 from ndbridge.memory.dtypes import BOOL, Array, DType, cast
-from ndbridge.ops import rules
-from ndbridge.ops.operands import as_array, as_indices, is_numeric_array
+from ndbridge.ops import plans, rules
+from ndbridge.ops.operands import as_array, as_indices
+from ndbridge.ops.plans import Plan, Step
 from ndbridge.ops.registry import Kernel, kernels
-from ndbridge.ops.values import Tracked, Value, dense, writable
+from ndbridge.ops.values import Sparse, Tracked, Value, dense, writable
 
 
 class Recorder(Protocol):
@@ -37,18 +37,19 @@ recorder: Recorder | None = None
 recorder_sees_all = False
 """Whether the recorder must see even the calls that have no `Tracked` operand, which is rare."""
 ops: dict[str, "Op"] = {}
-"""Every op, by its key."""
+"""Every op, by its name."""
+_by_spelling: dict[str, "Op"] = {}
 
 
-def key_of(name: str) -> str:
+def _spelling(name: str) -> str:
     """Returns what Java's `isNaN` and Python's `is_nan` have in common."""
     return name[:1].lower() + name[1:].replace("_", "").lower()
 
 
 def find(name: str) -> "Op":
-    """Returns the op called `name`, in either language's spelling."""
+    """Returns the op that a user calls `name`, in either language's spelling."""
     try:
-        return ops[key_of(name)]
+        return ops.get(name) or _by_spelling[_spelling(name)]
     except KeyError:
         raise ValueError(f"there is no op named {name!r}") from None
 
@@ -72,10 +73,11 @@ class Op:
         writes: bool = False,
         differentiable: bool = True,
         deep: bool = False,
+        several: bool = False,
     ) -> None:
         self.name, self.rule, self.doc = name, rule, doc
-        if key_of(name) in ops:
-            raise ValueError(f"an op named {ops[key_of(name)].name!r} already exists")
+        if _spelling(name) in _by_spelling:
+            raise ValueError(f"an op named {find(name).name!r} already exists")
         self.view, self.writes = view, writes
         self.deep = deep
         """Whether it may need more stack than a Java thread has, as LAPACK and users' code do."""
@@ -91,20 +93,13 @@ class Op:
         self.list_at = tuple(i for i, role in enumerate(roles) if role == "Sequence[Operand]")
         self.index_at = tuple(i for i, role in enumerate(roles) if role in ("Indices", "Mask"))
         self._mask_at = tuple(i for i, role in enumerate(roles) if role == "Mask")
-        # Kernels that `_run` found to need no conversion, for the short cuts below.
-        self._direct: dict[DType, Callable[..., Any]] = {}
-        self._direct_scalar: dict[tuple[DType, type], Callable[..., Any]] = {}
+        self._array_at = self.operand_at + self.list_at + self.index_at
+        self._several = several
+        self._plans: dict[tuple[Hashable, ...], Plan] = {}
         self.closed_ufuncs: dict[DType, Any] = {}
-        """Those of them that are ufuncs, and give the dtype that they take."""
-        self.run: Callable[..., Any] = self._run
+        self.run = self._runner()
         """Runs the op on values. An op that writes returns what its target has become."""
-        self._keep = context.adopt_view if view else adopt
-        if not (writes or self.list_at or self.index_at or rule == rules.DOUBLE):
-            if self.operand_at == (0,):
-                self.run = self._run_unary
-            elif len(self.operand_at) == len(parameters) == 2 and not view:
-                self.run = self._run_binary
-        ops[key_of(name)] = self
+        ops[name] = _by_spelling[_spelling(name)] = self
 
     def bind(self, args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
         """Returns positional and named arguments as positional ones."""
@@ -120,10 +115,10 @@ class Op:
     def invoke(self, inputs: Sequence[Value], params: Mapping[str, Any]) -> list[Value]:
         """Runs the op with `inputs` as its array arguments, in order, and `params` by name."""
         names = list(self.signature.parameters)
-        spelling = {key_of(name): name for name in names}
-        named = {spelling.get(key_of(key), key): value for key, value in params.items()}
+        spellings = {_spelling(name): name for name in names}
+        named = {spellings.get(_spelling(key), key): value for key, value in params.items()}
         rest = list(inputs)
-        for at in sorted(self.operand_at + self.list_at + self.index_at):
+        for at in sorted(self._array_at):
             if names[at] not in named and at in self.list_at:
                 named[names[at]], rest = rest, []
             elif names[at] not in named and rest:
@@ -157,20 +152,14 @@ class Op:
 
     def execute(self, args: list[Any]) -> Any:
         """Runs the op on its default kernel, which records nothing unless it is a composite."""
-        kernel = kernels.get((self.name, "numpy"))
-        if kernel is None:
+        sparse = kernels.get((self.name, "sparse"))
+        if sparse is not None and Sparse in map(type, args):
+            result = sparse.function(*args)
+            if result is not NotImplemented:
+                return result if isinstance(result, Sparse) else context.adopt(result)
+        if (self.name, "numpy") not in kernels:
             return self.compose(args)
-        args = self.map_operands(args, dense)
-        dtype = self.compute_dtype(args)
-        working = dtype if dtype is None else kernel.working_dtype(dtype)
-        result = self._call(kernel, args, working)
-        if self.writes:
-            return None
-        if dtype is not None and working != dtype:
-            result = each(result, lambda x: cast(x, dtype) if x.dtype == working else x)
-        elif dtype is not None and self.run != self._run:
-            self._remember(kernel, args, dtype)
-        return each(result, self._keep)
+        return self._follow_plan(args)
 
     def compose(self, args: list[Any]) -> Any:
         """Runs the op as a composite of others."""
@@ -178,34 +167,69 @@ class Op:
         if kernel is None:
             raise TypeError(f"{self.name} has no numpy kernel")
         dtype = self.compute_dtype(args)
-        working = dtype if dtype is None else kernel.working_dtype(dtype)
-        if working is None:
+        if dtype is None:
             return kernel.function(*args)
+        working = kernel.working_dtype(dtype)
         result = kernel.function(*self.map_operands(args, lambda x: convert(x, working)))
         if working != dtype:
             return each(result, lambda x: convert(x, dtype) if x.dtype == working else x)
         if self.view:
             return result
-        roots = {_root_id(operand) for operand in self.operands(args)}
+        roots = list(map(_root_id, self.operands(args)))
         return each(result, lambda x: ops["duplicate"].run(x) if _root_id(x) in roots else x)
 
     def write(self, args: list[Any]) -> None:
         """Changes the first argument in place, without recording."""
         writable(args[0])
-        self.execute(args)
+        self._follow_plan(args)
 
-    def _run(self, *given: Any) -> Any:
-        if not self._required <= len(given) <= len(self.defaults):
-            raise TypeError(f"{self.name}{self.signature} was given {len(given)} arguments")
-        args = [*given, *self.defaults[len(given) :]]
-        for at in self.operand_at + self.index_at:
-            if args[at] is None and self.defaults[at] is not None:
-                raise TypeError(f"{self.name} needs an array, not null or None")
-        if any(args[at] is None or any(x is None for x in args[at]) for at in self.list_at):
-            raise TypeError(f"{self.name} needs a list of arrays, without null or None")
-        for at in self.index_at:
-            args[at] = as_array(args[at], BOOL) if at in self._mask_at else as_indices(args[at])
-        active = recorder
+    def _runner(self) -> Step:
+        """Returns `run`. It finds a call's plan in a tree, with a level for each array's kind."""
+        trees: dict[int, tuple[tuple[int, ...], dict[Hashable, Any]]] = {}
+        writes, run_checked = self.writes, self._run_checked
+
+        def learn(args: tuple[Any, ...]) -> Plan:
+            plan = self._plan_of_call(args)
+            positions = tuple(at for at in self._array_at if at < len(args))
+            node = trees.setdefault(len(args), (positions, {}))[1]
+            for x in (args[at] for at in positions):
+                kind: Any = plans.kind_of(x) if type(x) is ndarray else type(x)
+                node = node.setdefault(kind, {})
+            node[None] = plan
+            return plan
+
+        def run(*args: Any) -> Any:
+            if recorder is not None and (writes or recorder_sees_all):
+                return run_checked(*args)
+            try:
+                positions, node = trees[len(args)]
+                for at in positions:
+                    x = args[at]
+                    kind: Any = type(x)
+                    if kind is ndarray:  # As in `kind_of`, without the cost of a call.
+                        kind = x.dtype if x.ndim else (x.dtype,)
+                    node = node[kind]
+                compute, keep = node[None]
+            except KeyError:
+                compute = None
+            if compute is None:
+                compute, keep = learn(args)
+            return keep(compute(*args))
+
+        return run
+
+    def _plan_of_call(self, given: tuple[Any, ...]) -> Plan:
+        """Returns the plan for arguments as they come. Only plain arrays may skip the checks."""
+        args = self._checked(given)
+        arrays = [given[at] for at in self._array_at if at < len(given)]
+        if self.list_at or any(isinstance(x, Sparse | Tracked) for x in arrays):
+            return self._run_checked, plans.unchanged
+        compute, keep = self._plan(args)
+        compute = plans.with_conversions(compute, {at: self._as_index(at) for at in self.index_at})
+        return plans.with_defaults(compute, self.defaults[len(given) :]), keep
+
+    def _run_checked(self, *given: Any) -> Any:
+        args, active = self._checked(given), recorder
         if self.writes:
             if active is not None:
                 return active.write(self, args)
@@ -215,51 +239,63 @@ class Op:
             return active.record(self, args)
         return self.execute(args)
 
-    def _run_unary(self, *given: Any) -> Any:
-        """Runs an op of one operand, and any number of options."""
-        count = len(given)
-        if self._required <= count <= len(self.defaults) and type(given[0]) is ndarray:
-            function = self._direct.get(given[0].dtype)
-            if function is not None and not recorder_sees_all:
-                result = function(*given, *self.defaults[count:])
-                return self._keep(result) if type(result) is ndarray else each(result, self._keep)
-        return self._run(*given)
+    def _checked(self, given: tuple[Any, ...]) -> list[Any]:
+        """Returns all the arguments, with positions and masks as plain arrays."""
+        if not self._required <= len(given) <= len(self.defaults):
+            raise TypeError(f"{self.name}{self.signature} was given {len(given)} arguments")
+        args = [*given, *self.defaults[len(given) :]]
+        for at in self._array_at:
+            if args[at] is None and self.defaults[at] is not None:
+                raise TypeError(f"{self.name} needs an array, not null or None")
+        for at in self.list_at:
+            if any(x is None for x in args[at]):
+                raise TypeError(f"{self.name} needs a list of arrays, without null or None")
+        for at in self.index_at:
+            args[at] = self._as_index(at)(args[at])
+        return args
 
-    def _run_binary(self, x: Any, y: Any) -> Any:
-        if type(x) is ndarray and not recorder_sees_all:
-            dtype = x.dtype
-            if type(y) is ndarray:
-                function = self._direct.get(dtype)
-                if function is not None and y.dtype is dtype:
-                    return adopt(function(x, y))
-            elif x.ndim:
-                function = self._direct_scalar.get((dtype, type(y)))
-                if function is not None:
-                    return adopt(function(x, as_array(y, dtype)))
-        return self._run(x, y)
+    def _as_index(self, at: int) -> Step:
+        return functools.partial(as_array, dtype=BOOL) if at in self._mask_at else as_indices
 
-    def _remember(self, kernel: Kernel, args: list[Any], dtype: DType) -> None:
-        first, last = args[0], args[self.operand_at[-1]]
-        if type(first) is not ndarray or first.dtype != dtype:
-            return
-        if type(last) is not ndarray:
-            if first.ndim:
-                self._direct_scalar[dtype, type(last)] = kernel.function
-        elif last.dtype == dtype:
-            self._direct[dtype] = kernel.function
-            if isinstance(kernel.function, np.ufunc) and self.rule is not rules.COMPARE:
-                self.closed_ufuncs[dtype] = kernel.function
+    def _follow_plan(self, args: list[Any]) -> Any:
+        args = self.map_operands(args, dense)
+        kinds = tuple([plans.kind_of(args[at]) for at in self._array_at])
+        plan = self._plans.get(kinds)
+        if plan is None:
+            plan = self._plans[kinds] = self._plan(args)
+        compute, keep = plan
+        return keep(compute(*args))
 
-    def _call(self, kernel: Kernel, args: list[Any], dtype: DType | None, **out: Array) -> Any:
-        function = kernel.function
+    def _plan(self, args: list[Any]) -> Plan:
+        """Returns the plan for checked arguments whose arrays are plain."""
+        kernel = kernels.get((self.name, "numpy"))
+        if kernel is None:
+            return lambda *same: self.compose(list(same)), plans.unchanged
+        dtype = self.compute_dtype(args)
+        compute = self._converting(kernel, dtype, args)
+        if self.writes:
+            return functools.partial(_write, compute), plans.unchanged
+        keep: Step = context.adopt_view if self.view else context.adopt
+        if dtype is not None and dtype not in kernel.dtypes:
+            keep = functools.partial(_narrow, keep, kernel.working_dtype(dtype), dtype)
+        return compute, functools.partial(each, change=keep) if self._several else keep
+
+    def _converting(self, kernel: Kernel, dtype: DType | None, args: Sequence[Any]) -> Step:
+        """Returns the kernel's function, for operands like these that are to be `dtype`."""
         if dtype is None:
-            return function(*args)
-        if isinstance(function, np.ufunc) and dtype.kind != "O":
-            # A ufunc converts in blocks, where a cast would copy the whole operand first.
-            args = [x if is_numeric_array(x) else as_array(x, dtype) for x in args]
-            signature = (dtype,) * len(args) + (None,)
-            return function(*args, signature=signature, casting="unsafe", **out)
-        return function(*self.map_operands(args, lambda x: as_array(x, dtype)))
+            return kernel.function
+        operands = {at: args[at] for at in self.operand_at + self.list_at if args[at] is not None}
+        return plans.in_dtype(kernel.function, kernel.working_dtype(dtype), operands)
+
+
+def _write(compute: Step, target: Array, *rest: Any) -> Array:
+    compute(writable(target), *rest)
+    return target
+
+
+def _narrow(keep: Step, working: DType, dtype: DType, result: Any) -> Any:
+    """Keeps the result of a kernel that computed 16-bit floats in `working`."""
+    return keep(cast(result, dtype) if result.dtype == working else result)
 
 
 def expose(value: Value) -> Array:
@@ -282,7 +318,7 @@ def each(result: Any, change: Callable[[Any], Any]) -> Any:
 
 def convert(operand: Any, dtype: DType | None) -> Any:
     """Returns an operand as an engine value of `dtype`, keeping its place in the graph."""
-    if dtype is None or (isinstance(operand, ndarray | Tracked) and operand.dtype == dtype):
+    if dtype is None or (isinstance(operand, (ndarray, Tracked)) and operand.dtype == dtype):
         return operand
     if isinstance(operand, Tracked):
         return ops["_cast"].run(operand, dtype)

@@ -12,6 +12,8 @@ from ndbridge.ops.values import Sparse, Tracked, dense
 
 def as_indices(value: Any) -> Array:
     """Returns an array of positions as int64. DJL passes them as floats too."""
+    if type(value) is ndarray and value.dtype is INT64:
+        return value
     array = dense(value)
     if rules.is_scalar(array):
         array = np.asarray(array)

@@ -55,6 +55,9 @@ def common(operands: Sequence[Any]) -> DType:
 
     A lower tier has a say only if it is of a higher category.
     """
+    dtypes: set[DType | None] = {getattr(operand, "dtype", None) for operand in operands}
+    if len(dtypes) == 1 and (only := dtypes.pop()) is not None:
+        return only
     tiers: tuple[list[DType], ...] = ([], [], [])
     for operand in operands:
         if is_scalar(operand):

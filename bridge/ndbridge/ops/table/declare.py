@@ -14,6 +14,7 @@ from ndbridge.memory.dtypes import ALL, Array, DType, canonical
 from ndbridge.memory.layout import Shape
 from ndbridge.ops import dispatch, quiet, registry, rules
 from ndbridge.ops.derived import Derived
+from ndbridge.ops.dispatch import each
 from ndbridge.ops.registry import Function
 from ndbridge.ops.values import Sparse, Tracked, Value
 
@@ -56,7 +57,7 @@ class Wrapper:
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        return len(self.shape)
+        return len(self._get().shape)
 
 
 Operand: TypeAlias = Wrapper | Array | np.generic | complex | str | Sequence[Any]
@@ -121,7 +122,7 @@ def factory(method: Function) -> Function:
 def derive(method: Function, *, in_place: bool = False, reverse: bool = False) -> Function:
     """Declares the in-place form of an op (`addi`), the reversed one (`rsub`), or both."""
     name = "r" * reverse + method.__name__ + "i" * in_place
-    op = Derived(dispatch.find(method.__name__), name, in_place=in_place, reverse=reverse)
+    op = Derived(dispatch.ops[method.__name__], name, in_place=in_place, reverse=reverse)
     forward = _forwarder(op, method)
     forward.__name__, forward.__doc__ = name, op.doc
     return forward
@@ -134,7 +135,8 @@ def register_composites(tensor: type[Wrapper]) -> None:
         wrapped = op.map_operands(args, tensor)
         for at in op.index_at:
             wrapped[at] = tensor(context.adopt_view(wrapped[at]))
-        return dispatch.each(body(*wrapped), lambda result: result._get())
+        result = body(*wrapped)
+        return result._value if type(result) is tensor else [item._value for item in result]
 
     for op, dtypes, body in _composites:
         registry.register(op.name, "composite", dtypes, functools.partial(call, op, body))
@@ -163,27 +165,33 @@ def from_nested(data: Any) -> Array:
 
 
 def _declare(method: Callable[..., Any], rule: rules.Rule, **traits: bool) -> dispatch.Op:
-    parameters = list(inspect.signature(method).parameters.values())
-    return dispatch.Op(method.__name__, parameters, rule, inspect.getdoc(method) or "", **traits)
+    signature, doc = inspect.signature(method), inspect.getdoc(method) or ""
+    several = signature.return_annotation != "Self"
+    parameters = list(signature.parameters.values())
+    return dispatch.Op(method.__name__, parameters, rule, doc, several=several, **traits)
 
 
 def _unwrap(op: dispatch.Op, args: Sequence[Any]) -> list[Any]:
-    values = list(args)
-    for at, arg in enumerate(args):
-        if at in op.operand_at or at in op.index_at:
-            values[at] = as_value(arg)
-        elif at in op.list_at:
+    values, count = list(args), len(args)
+    for at in op.operand_at + op.index_at:
+        if at < count:
+            arg = args[at]
+            values[at] = arg._get() if isinstance(arg, Wrapper) else as_value(arg)
+    for at in op.list_at:
+        if at < count:
+            arg = args[at]
             values[at] = [as_value(item) for item in ([arg] if isinstance(arg, Wrapper) else arg)]
     return values
 
 
 def _forwarder(op: dispatch.Op, method: Function) -> Function:
     @functools.wraps(method)
-    def forward(self: Wrapper, *args: Any, **named: Any) -> Any:
-        values = _unwrap(op, op.bind((self, *args), named))
+    def forward(*args: Any, **named: Any) -> Any:
+        self: Wrapper = args[0]
+        values = _unwrap(op, op.bind(args, named) if named else args)
         result = quiet.new_context().run(op.run, *values)
         if not op.writes:
-            return dispatch.each(result, self._wrap)
+            return self._wrap(result) if type(result) is np.ndarray else each(result, self._wrap)
         if result is not values[0]:
             self._become(result)
         return self
