@@ -1,24 +1,70 @@
 """Comparisons of whole arrays."""
 
+import functools
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ndbridge.memory.dtypes import COMPLEX64, FLOAT64, cast
-from ndbridge.ops import dispatch
-from ndbridge.ops.values import Value, dense
+from ndbridge.kernels.numpy.blocks import blocks_along
+from ndbridge.memory.dtypes import BOOL, STRING, Array, widen
+from ndbridge.ops import rules
+from ndbridge.ops.operands import as_array
+from ndbridge.ops.sparse import elements_of
+from ndbridge.ops.values import Sparse, Value, dense
 
 
 def content_equals(value: Value, other: Any) -> bool:
     """Tells whether an array equals another of its shape and dtype, or a number everywhere."""
-    is_number = isinstance(other, np.generic | complex | float | int)
-    if not is_number and (value.shape, value.dtype) != (other.shape, other.dtype):
+    if isinstance(other, np.generic) or rules.is_scalar(other):
+        return _holds_only(value, other)
+    if (value.shape, value.dtype) != (other.shape, other.dtype):
         return False
-    return bool(dispatch.find("eq").run(value, other).all())
+    if value.dtype == STRING:
+        return bool(np.array_equal(dense(value), other))
+    is_exact = value.dtype.kind in "biu"
+    return _everywhere(np.equal, value, other, np.asarray if is_exact else widen)
 
 
 def all_close(value: Value, other: Value, rtol: float, atol: float, equal_nan: bool) -> bool:
     """Tells whether two arrays have one shape, and differ by at most `atol + rtol * abs(other)`."""
-    wide = COMPLEX64 if COMPLEX64 in (value.dtype, other.dtype) else FLOAT64
-    first, second = cast(dense(value), wide), cast(dense(other), wide)
-    return first.shape == second.shape and bool(np.allclose(first, second, rtol, atol, equal_nan))
+    test = functools.partial(np.isclose, rtol=rtol, atol=atol, equal_nan=equal_nan)
+    return value.shape == other.shape and _everywhere(test, value, other, widen)
+
+
+def _holds_only(value: Value, number: Any) -> bool:
+    """A number is rounded to a float array's dtype, and never equals a boolean or a string."""
+    if isinstance(value, Sparse):
+        values = elements_of(value)[1]
+        zeros = np.zeros(int(len(values) < math.prod(value.shape)), value.dtype)
+        return _holds_only(np.concatenate([values, zeros]), number)
+    dtypes = {rules.common([number]), value.dtype}
+    if len(dtypes) > 1 and dtypes & {BOOL, STRING}:
+        return False
+    with np.errstate(all="ignore"):
+        element = as_array(number, value.dtype)
+    if value.dtype.kind in "biuO":
+        is_same = element.item() == np.asarray(number).item()
+    else:  # Rounding, but not to zero or to infinity.
+        is_same = np.isclose(widen(element), number, rtol=0.5, atol=0)
+    return bool(is_same) and content_equals(dense(value), np.broadcast_to(element, value.shape))
+
+
+def _everywhere(
+    test: Callable[[Array, Array], Any], x: Value, y: Value, convert: Callable[[Array], Array]
+) -> bool:
+    """Tells whether every pair of elements passes. Pairs of zeros are taken to pass."""
+    first, second = _paired(x, y) if isinstance(x, Sparse) and isinstance(y, Sparse) else (x, y)
+    first, second = np.atleast_1d(dense(first), dense(second))
+    parts = (part for part, _ in blocks_along(first, ()))
+    return all(test(convert(first[part]), convert(second[part])).all() for part in parts)
+
+
+def _paired(x: Sparse, y: Sparse) -> tuple[Array, Array]:
+    """Returns the elements of each array, at the positions where either is not zero."""
+    (x_at, x_values), (y_at, y_values) = elements_of(x), elements_of(y)
+    positions, slots = np.unique(np.hstack([x_at, y_at]), return_inverse=True, axis=1)
+    first, second = np.zeros(positions.shape[1], x.dtype), np.zeros(positions.shape[1], y.dtype)
+    first[slots[: len(x_values)]], second[slots[len(x_values) :]] = x_values, y_values
+    return first, second

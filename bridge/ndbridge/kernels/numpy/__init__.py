@@ -12,6 +12,7 @@ from ndbridge.kernels.numpy import (
     multibox,
     reductions,
     shapes,
+    sparse,
     special,
 )
 
@@ -27,5 +28,6 @@ __all__ = [
     "multibox",
     "reductions",
     "shapes",
+    "sparse",
     "special",
 ]

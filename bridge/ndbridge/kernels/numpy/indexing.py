@@ -14,6 +14,17 @@ from ndbridge.ops.values import dense
 _BASIC = (int, slice, type(None), type(...))
 
 
+def _is_forward(index: tuple[Any, ...]) -> bool:
+    """Tells whether an index has only integers, new axes, and slices that step forward."""
+    for item in index:
+        if type(item) is slice:
+            if item.step is not None and item.step < 0:
+                return False
+        elif type(item) is not int and item is not None:
+            return False
+    return True
+
+
 def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:
     """Applies integers and slices first, as PyTorch does: returns that view and what is left."""
     basic: list[Any] = []
@@ -36,6 +47,8 @@ def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:
 
 @kernel("numpy", ALL)
 def _index(x: Array, index: tuple[Any, ...]) -> Array:
+    if _is_forward(index):
+        return x[(*index, ...)]
     view, rest = _narrow(x, index)
     result = np.asarray(view[rest], x.dtype)
     reverses = any(type(item) is slice and (item.step or 1) < 0 for item in index)
@@ -44,8 +57,8 @@ def _index(x: Array, index: tuple[Any, ...]) -> Array:
 
 @kernel("numpy", ALL)
 def _assign(x: Array, index: tuple[Any, ...], value: Array) -> None:
-    view, rest = _narrow(x, index)
-    if value.size == 1:
+    view, rest = (x, (*index, ...)) if _is_forward(index) else _narrow(x, index)
+    if value.ndim and value.size == 1:
         value = value.reshape(())
     view[rest] = value
 
@@ -127,6 +140,11 @@ def gather_nd(x: Array, index: Array) -> Array:
 def _take_along(x: Array, index: Array, axis: int) -> Array:
     _check_range(index, x.shape[axis])
     return np.asarray(x.take(index, axis), x.dtype)
+
+
+@kernel("numpy", ALL)
+def _head(x: Array, count: int) -> Array:
+    return x.flat[:count]
 
 
 @kernel("numpy", NUMBERS)

@@ -20,7 +20,12 @@ class ElementwiseOps(Wrapper):
 
     @primitive(KEEP)
     def duplicate(self) -> Self:
-        """Returns a copy."""
+        """Returns a copy. That of a sparse array is sparse."""
+
+    @composite(KEEP)
+    def to_dense(self) -> Self:
+        """Returns a dense copy."""
+        return self
 
     @composite(OWN, view=True)
     def to_type(self, dtype: DTypeLike, copy: bool = False) -> Self:

@@ -71,6 +71,10 @@ class IndexingOps(ShapeOps):
     def _take_along(self, index: Indices, axis: int) -> Self:
         """Replaces `axis` by the slices at `index`, which must not be negative."""
 
+    @primitive(KEEP, differentiable=False)
+    def _head(self, count: int) -> Self:
+        """Returns at most the first `count` elements of the flattened array, and reads no more."""
+
     @primitive(INDEX)
     def nonzero(self) -> Self:
         """Returns the coordinates of the non-zero elements, one row each."""
