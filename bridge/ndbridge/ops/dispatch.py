@@ -28,6 +28,9 @@ class Recorder(Protocol):
     def write(self, op: "Op", args: list[Any]) -> Value:
         """Runs any op that writes, and returns what the first argument has become."""
 
+    def note_write(self, array: Array) -> None:
+        """Notes that the engine is about to write to `array`, other than by an op that writes."""
+
     def note_exposure(self, array: Array) -> None:
         """Notes that code outside the engine is about to get `array`."""
 

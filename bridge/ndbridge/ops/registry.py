@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from ndbridge.memory.dtypes import FLOAT32, HALVES, DType, name_of
 
-Backend: TypeAlias = Literal["numpy", "paddle", "sparse", "composite"]
+Backend: TypeAlias = Literal["numpy", "sparse", "composite"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -33,19 +33,39 @@ class Sparse:
         return context.adopt(cast(array, self.dtype))
 
 
+class Gradient:
+    """Where backward passes leave the gradient of one array."""
+
+    __slots__ = ("__weakref__", "array", "dtype", "shape", "writer")
+
+    def __init__(self, shape: Shape, dtype: DType) -> None:
+        self.shape, self.dtype = shape, dtype
+        self.array: Array | None = None
+        self.writer: Any = None
+        """The recording whose backward passes it holds."""
+
+    def elements(self) -> Array:
+        """Returns the gradient's own memory, which is made on first use and starts at zero."""
+        if self.array is None:
+            self.array = context.adopt(np.zeros(self.shape, self.dtype))
+        return self.array
+
+
 class Tracked:
     """An array whose gradient is wanted, or that was computed from one while ops were recorded."""
 
-    __slots__ = ("__weakref__", "data", "fault", "gradient", "is_leaf", "node")
+    __slots__ = ("data", "gradient", "is_leaf", "memory", "node", "output", "version")
 
-    def __init__(self, data: Array, node: Any = None, *, is_leaf: bool = False) -> None:
+    def __init__(self, data: Array, node: Any, output: int = 0) -> None:
         self.data = data
-        self.is_leaf = is_leaf
-        self.node = node
-        """The backend's tensor, which carries the graph."""
-        self.gradient: Array | None = None
-        self.fault = ""
-        """Why a gradient through this array would be wrong, if it would."""
+        self.node, self.output = node, output
+        """The step of the graph that gave this array, and which of its results it is."""
+        self.is_leaf = False
+        self.gradient: Gradient | None = None
+        self.memory: Any = None
+        """What is known of writes to `data`. A leaf and its views have none: no write ages them."""
+        self.version = 0
+        """The version of `memory` that `node` describes."""
 
     @property
     def shape(self) -> Shape:

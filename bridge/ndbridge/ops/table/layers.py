@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from ndbridge.memory.dtypes import FLOATS, NUMBERS
+from ndbridge.memory.dtypes import FLOAT32, FLOATS, HALVES
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops import dispatch
 from ndbridge.ops.axes import axis_of
+from ndbridge.ops.in_place import approach, changing
 from ndbridge.ops.rules import FLOAT, KEEP, OWN, SAME
 from ndbridge.ops.table.declare import Operand, composite, primitive
 from ndbridge.ops.table.linalg import LinalgOps
@@ -47,8 +48,17 @@ class LayerOps(LinalgOps):
         """Returns the logarithm of `softmax`, without underflow."""
 
     @primitive(KEEP)
-    def _standardize(self, eps: float) -> Self:
-        """Gives each row of a matrix mean 0 and variance 1."""
+    def _normal_cdf(self) -> Self:
+        """Returns the distribution function of the standard normal distribution."""
+
+    @primitive(KEEP)
+    def _normalize(
+        self, gamma: Operand | None = None, beta: Operand | None = None, eps: float = 0
+    ) -> list[Self]:
+        """Standardises, scales and shifts each channel of (before, channel, after).
+
+        Also returns the channels' means and variances, in float64, which carry no gradient.
+        """
 
     @composite(FLOAT, FLOATS)
     def soft_sign(self) -> Self:
@@ -83,7 +93,7 @@ class LayerOps(LinalgOps):
     @composite(KEEP, FLOATS)
     def gelu(self) -> Self:
         """Weights `x` by the normal distribution function at `x`."""
-        return self * 0.5 * ((self * math.sqrt(0.5)).erf() + 1)
+        return self * self._normal_cdf()
 
     @composite(FLOAT, FLOATS)
     def swish(self, beta: float = 1.0) -> Self:
@@ -95,13 +105,9 @@ class LayerOps(LinalgOps):
         """Returns `x * tanh(log2(1 + exp(x)))`. The base 2 is DJL's."""
         return self * (self.soft_plus() / math.log(2)).tanh()
 
-    @composite(SAME, NUMBERS)
+    @primitive(SAME)
     def linear(self, weight: Operand, bias: Operand | None = None) -> Self:
         """Returns `self @ weight.T + bias`."""
-        (matrix,) = self._peers([weight])
-        rows = self.flatten(0, -2) if self.ndim > 2 else self
-        product = (rows @ matrix.transpose()).reshape(self.shape[:-1] + matrix.shape[:-1])
-        return product if bias is None else product + bias
 
     @composite(OWN)
     def embedding(self, weight: Operand) -> Self:
@@ -132,8 +138,8 @@ class LayerOps(LinalgOps):
         outer = self.shape[: self.ndim - len(inner)]
         if not inner or outer + inner != self.shape:
             raise ValueError(f"shape {self.shape} does not end in {inner}")
-        rows = self.reshape((math.prod(outer), math.prod(inner)))
-        result = rows._standardize(float(eps)).reshape(self.shape)
+        rows = self.reshape((1, math.prod(outer), math.prod(inner)))
+        result = rows._normalize(None, None, float(eps))[0].reshape(self.shape)
         result = result if gamma is None else result * gamma
         return result if beta is None else result + beta
 
@@ -159,32 +165,27 @@ class LayerOps(LinalgOps):
         if self.ndim < 2 or any(x.shape != (self.shape[channel],) for x in given):
             shapes = [x.shape for x in given]
             raise ValueError(f"shapes {shapes} do not fit axis {axis} of shape {self.shape}")
-        others = [other for other in range(self.ndim) if other != channel]
-        column = [1 if other in others else -1 for other in range(self.ndim)]
-        if training:
-            count = math.prod(self.shape[other] for other in others)
-            if count < 2:
-                raise ValueError("batch norm needs more than one value a channel to train on")
-            batch_mean = self.mean(others)
-            centred = self - batch_mean.reshape(column)
-            batch_variance = centred.square().mean(others)
-            mean._approach(batch_mean, momentum)
-            variance._approach(batch_variance * (count / (count - 1)), momentum)
-            variance = batch_variance
-        else:
-            centred = self - mean.reshape(column)
-        scale = 1 / (variance + float(eps)).sqrt()
-        result = centred * (scale if gamma is None else scale * gamma).reshape(column)
-        result = result if beta is None else result + given[-1].reshape(column)
-        return result.to_type(self.dtype)
+        work = self._widened()
+        if not training:
+            column = (-1,) + (1,) * (self.ndim - channel - 1)
+            scale = 1 / (variance._widened() + float(eps)).sqrt()
+            scale = scale if gamma is None else scale * gamma
+            result = (work - mean.reshape(column)) * scale.reshape(column)
+            result = result if beta is None else result + given[-1].reshape(column)
+            return result.to_type(self.dtype)
+        before, after = math.prod(self.shape[:channel]), math.prod(self.shape[channel + 1 :])
+        count = before * after
+        if count < 2:
+            raise ValueError("batch norm needs more than one value a channel to train on")
+        channels = work.reshape((before, self.shape[channel], after))
+        result, batch_mean, batch_variance = channels._normalize(gamma, beta, float(eps))
+        with changing(mean._get(), variance._get()) as (means, variances):
+            approach(means, dense(batch_mean._get()), momentum)
+            approach(variances, dense(batch_variance._get()) * (count / (count - 1)), momentum)
+        return result.reshape(self.shape).to_type(self.dtype)
 
     def _uniform(self, low: float, high: float, shape: Ints) -> Self:
         return self._wrap(dispatch.find("random_uniform").run(low, high, shape))
 
-    def _detached(self) -> Self:
-        return self._wrap(dense(self._get()))
-
-    def _approach(self, target: Self, momentum: float) -> None:
-        """Moves this running average toward `target`, in place and outside the graph."""
-        keep = float(momentum)
-        self._detached().muli(keep).addi(target._detached() * (1 - keep))
+    def _widened(self) -> Self:
+        return self.to_type(FLOAT32) if self.dtype in HALVES else self

@@ -2,38 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 from ndbridge.memory.dtypes import FLOATS
 from ndbridge.ops.rules import SAME
-from ndbridge.ops.table.declare import Operand, composite
+from ndbridge.ops.table.declare import Operand, composite, primitive
 from ndbridge.ops.table.spatial import SpatialOps
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-# A cell takes the projections of the input and of the hidden state, and the states to advance.
-_Cell = Callable[[Any, Any, list[Any]], list[Any]]
-
-
-def _gru_cell(from_input: Any, from_hidden: Any, states: list[Any]) -> list[Any]:
-    reset_x, update_x, new_x = from_input.split(3, -1)
-    reset_h, update_h, new_h = from_hidden.split(3, -1)
-    candidate = (new_x + (reset_x + reset_h).sigmoid() * new_h).tanh()
-    return [candidate + (update_x + update_h).sigmoid() * (states[0] - candidate)]
-
-
-def _lstm_cell(from_input: Any, from_hidden: Any, states: list[Any]) -> list[Any]:
-    admit, forget, candidate, emit = (from_input + from_hidden).split(4, -1)
-    memory = forget.sigmoid() * states[1] + admit.sigmoid() * candidate.tanh()
-    return [emit.sigmoid() * memory.tanh(), memory]
-
-
-_PLAIN_CELLS: dict[str, _Cell] = {
-    "relu": lambda from_input, from_hidden, _: [(from_input + from_hidden).relu()],
-    "tanh": lambda from_input, from_hidden, _: [(from_input + from_hidden).tanh()],
-}
+_Cell = Literal["relu", "tanh", "gru", "lstm"]
+_GATES = {"relu": 1, "tanh": 1, "gru": 3, "lstm": 4}
 
 
 class RecurrentOps(SpatialOps):
@@ -44,6 +25,20 @@ class RecurrentOps(SpatialOps):
     """
 
     __slots__ = ()
+
+    @primitive(SAME)
+    def _rnn_scan(self, hidden: Operand, weight: Operand, activation: str) -> Self:
+        """Returns the state after each step of these projected inputs."""
+
+    @primitive(SAME)
+    def _gru_scan(
+        self, hidden: Operand, weight: Operand, bias: Operand | None = None
+    ) -> list[Self]:
+        """Like `_rnn_scan`. Also returns the gates, which carry no gradient."""
+
+    @primitive(SAME)
+    def _lstm_scan(self, hidden: Operand, cell: Operand, weight: Operand) -> list[Self]:
+        """Like `_rnn_scan`. Also returns the cells, and the gates, which carry no gradient."""
 
     @composite(SAME, FLOATS)
     def rnn(
@@ -59,10 +54,10 @@ class RecurrentOps(SpatialOps):
         batch_first: bool = False,
     ) -> list[Self]:
         """Runs an Elman network."""
-        if activation not in _PLAIN_CELLS:
+        if activation not in ("relu", "tanh"):
             raise ValueError(f"the activation is 'relu' or 'tanh', not {activation!r}")
         layout = (has_biases, num_layers, drop_rate * training, bidirectional, batch_first)
-        return self._recur(_PLAIN_CELLS[activation], [state], params, *layout)
+        return self._recur(activation, [state], params, *layout)
 
     @composite(SAME, FLOATS)
     def gru(
@@ -78,7 +73,7 @@ class RecurrentOps(SpatialOps):
     ) -> list[Self]:
         """Runs gated recurrent units, with gates in the order reset, update, new."""
         layout = (has_biases, num_layers, drop_rate * training, bidirectional, batch_first)
-        return self._recur(_gru_cell, [state], params, *layout)
+        return self._recur("gru", [state], params, *layout)
 
     @composite(SAME, FLOATS)
     def lstm(
@@ -96,7 +91,7 @@ class RecurrentOps(SpatialOps):
         if len(states) != 2:
             raise ValueError(f"an LSTM has 2 states, not {len(states)}")
         layout = (has_biases, num_layers, drop_rate * training, bidirectional, batch_first)
-        return self._recur(_lstm_cell, states, params, *layout)
+        return self._recur("lstm", states, params, *layout)
 
     def _recur(
         self,
@@ -136,17 +131,26 @@ class RecurrentOps(SpatialOps):
             sequence = outputs[0].concat(outputs[1:], -1) if bidirectional else outputs[0]
             if drop_rate and layer < num_layers - 1:
                 sequence = sequence.dropout(drop_rate)
-        stacked = [first.stack(rest) for first, *rest in zip(*final, strict=True)]
+        stacked = [first.concat(rest) for first, *rest in zip(*final, strict=True)]
         return [sequence.swap_axes(0, 1) if batch_first else sequence, *stacked]
 
     def _scan(
         self, cell: _Cell, states: list[Self], weights: list[Self], backward: bool
     ) -> tuple[Self, list[Self]]:
-        projected = self.linear(*weights[0::2])
-        hidden = []
-        order = -1 if backward else 1
-        for step in range(self.shape[0])[::order]:
-            states = cell(projected[step], states[0].linear(*weights[1::2]), states)
-            hidden.append(states[0])
-        first, *rest = hidden[::order]
-        return first.stack(rest), states
+        """Returns the hidden state after each step, and the last states as (1, batch, size)."""
+        to_gates, recurrent, *biases = weights
+        rows, size = _GATES[cell] * states[0].shape[1], states[0].shape[1]
+        expected = [(rows, self.shape[2]), (rows, size), (rows,), (rows,)][: len(weights)]
+        if (shapes := [weight.shape for weight in weights]) != expected:
+            raise ValueError(f"the parameters must have shapes {expected}, not {shapes}")
+        steps = self.flip(0) if backward else self
+        if cell == "gru":
+            projected = steps.linear(to_gates, *biases[:1])
+            found = projected._gru_scan(states[0], recurrent, *biases[1:])[:1]
+        else:
+            projected = steps.linear(to_gates, biases[0] + biases[1] if biases else None)
+            if cell == "lstm":
+                found = projected._lstm_scan(states[0], states[1], recurrent)[:2]
+            else:
+                found = [projected._rnn_scan(states[0], recurrent, cell)]
+        return found[0].flip(0) if backward else found[0], [state[-1:] for state in found]

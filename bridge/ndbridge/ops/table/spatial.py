@@ -26,7 +26,13 @@ class SpatialOps(LayerOps):
 
     @primitive(SAME)
     def _convolve(
-        self, weight: Operand, stride: Shape, padding: Shape, dilation: Shape, groups: int
+        self,
+        weight: Operand,
+        bias: Operand | None = None,
+        stride: Shape = (),
+        padding: Shape = (),
+        dilation: Shape = (),
+        groups: int = 1,
     ) -> Self:
         """Cross-correlates, with arguments that have been checked."""
 
@@ -61,11 +67,10 @@ class SpatialOps(LayerOps):
             raise ValueError(f"weight {filters.shape} in {groups} groups does not fit {self.shape}")
         reach = [(size - 1) * gap + 1 for size, gap in zip(filters.shape[2:], gaps, strict=True)]
         self._check_windows(tuple(reach), margins)
-        result = self._convolve(filters, steps, margins, gaps, groups)
-        if bias is None:
-            return result
-        (shift,) = self._peers([bias])
-        return result + shift.reshape(filters.shape[:1] + (1,) * len(steps))
+        shifts = None if bias is None else self._peers([bias])[0]
+        if shifts is not None and shifts.shape != filters.shape[:1]:
+            shifts = shifts.reshape(filters.shape[:1])
+        return self._convolve(filters, shifts, steps, margins, gaps, groups)
 
     @composite(SAME, FLOATS)
     def deconvolution(

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ndbridge.memory.dtypes import Array
+from ndbridge.memory.layout import Shape
+from ndbridge.ops.in_place import approach, changing
+from ndbridge.ops.operands import as_array
 from ndbridge.ops.rules import KEEP, OWN
-from ndbridge.ops.table.declare import Operand, composite, primitive
+from ndbridge.ops.table.declare import Operand, Wrapper, composite, primitive
 from ndbridge.ops.table.images import ImageOps
-from ndbridge.ops.values import Tracked
+from ndbridge.ops.values import Tracked, Value
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -28,7 +34,7 @@ class TrainingOps(ImageOps):
     ) -> Self:
         """Copies the array. Its gradient is summed over the ranks of group `ring_id`."""
 
-    @primitive(KEEP)
+    @primitive(KEEP, deep=True)
     def mp_allreduce_sum(
         self, ring_id: int = 0, use_calc_stream: bool = True, use_model_parallel: bool = True
     ) -> Self:
@@ -46,10 +52,10 @@ class TrainingOps(ImageOps):
         momentum: float = 0.0,
     ) -> Self:
         """Takes a step of gradient descent. With `momentum`, `state` is the last step."""
-        step = self._effective(grad, weight_decay, rescale_grad, clip_grad) * learning_rate
-        if momentum:
-            step = self._state(state).muli(momentum).addi(step)
-        return self._descend(step)
+        with self._updating(*[state] * bool(momentum)) as (weight, *last):
+            step = _slope(grad, weight, weight_decay, rescale_grad, clip_grad) * learning_rate
+            weight -= _accumulate(last[0], step, momentum) if momentum else step
+        return self
 
     @composite(OWN)
     def nag_update(
@@ -63,10 +69,12 @@ class TrainingOps(ImageOps):
         momentum: float = 0.0,
     ) -> Self:
         """Takes a step with Nesterov's momentum."""
-        slope = self._effective(grad, weight_decay, rescale_grad, clip_grad)
-        if momentum:
-            slope = slope + self._state(state).muli(momentum).addi(slope) * momentum
-        return self._descend(slope * learning_rate)
+        with self._updating(*[state] * bool(momentum)) as (weight, *last):
+            slope = _slope(grad, weight, weight_decay, rescale_grad, clip_grad)
+            if momentum:
+                slope = slope + _accumulate(last[0], slope, momentum) * momentum
+            weight -= slope * learning_rate
+        return self
 
     @composite(OWN)
     def adam_update(
@@ -85,13 +93,21 @@ class TrainingOps(ImageOps):
         adamw: bool = False,
     ) -> Self:
         """Takes an Adam step at the bias-corrected rate. `adamw` decays the weight directly."""
-        slope = self._effective(grad, 0 if adamw else weight_decay, rescale_grad, clip_grad)
-        first, second = self._state(mean), self._state(variance)
-        first._approach(slope, beta1)
-        second._approach(slope.square(), beta2)
-        if adamw:
-            self._detached().muli(1 - learning_rate * weight_decay)
-        return self._descend((first * corrected_rate).divi(second.sqrt().addi(epsilon)))
+        with self._updating(mean, variance) as (weight, first, second):
+            slope = _slope(grad, weight, 0 if adamw else weight_decay, rescale_grad, clip_grad)
+            # One array serves for every intermediate result, which keeps them in the cache.
+            step = np.multiply(slope, 1 - beta1, out=np.empty_like(first))
+            _accumulate(first, step, beta1)
+            np.square(slope, out=step)
+            step *= 1 - beta2
+            np.sqrt(_accumulate(second, step, beta2), out=step)
+            step += epsilon
+            np.divide(first, step, out=step)
+            step *= corrected_rate
+            if adamw:
+                weight *= 1 - learning_rate * weight_decay
+            weight -= step
+        return self
 
     @composite(OWN)
     def adagrad_update(
@@ -105,9 +121,11 @@ class TrainingOps(ImageOps):
         epsilon: float = 1e-8,
     ) -> Self:
         """Takes a step scaled by the root of the sum of all squared gradients."""
-        slope = self._effective(grad, weight_decay, rescale_grad, clip_grad)
-        total = self._state(history).addi(slope.square())
-        return self._descend(slope * learning_rate / (total + epsilon).sqrt())
+        with self._updating(history) as (weight, total):
+            slope = _slope(grad, weight, weight_decay, rescale_grad, clip_grad)
+            total += slope * slope
+            weight -= slope * learning_rate / np.sqrt(total + epsilon)
+        return self
 
     @composite(OWN)
     def adadelta_update(
@@ -122,12 +140,13 @@ class TrainingOps(ImageOps):
         epsilon: float = 1e-8,
     ) -> Self:
         """Takes a step scaled by the ratio of recent steps to recent gradients."""
-        slope = self._effective(grad, weight_decay, rescale_grad, clip_grad)
-        slopes, steps = self._state(squared_grads), self._state(squared_steps)
-        slopes._approach(slope.square(), rho)
-        step = (steps + epsilon).sqrt() / (slopes + epsilon).sqrt() * slope
-        steps._approach(step.square(), rho)
-        return self._descend(step)
+        with self._updating(squared_grads, squared_steps) as (weight, slopes, steps):
+            slope = _slope(grad, weight, weight_decay, rescale_grad, clip_grad)
+            approach(slopes, slope * slope, rho)
+            step = np.sqrt(steps + epsilon) / np.sqrt(slopes + epsilon) * slope
+            approach(steps, step * step, rho)
+            weight -= step
+        return self
 
     @composite(OWN)
     def rmsprop_update(
@@ -146,31 +165,41 @@ class TrainingOps(ImageOps):
         centered: bool = False,
     ) -> Self:
         """Takes an RMSProp step. `centered` is Graves' form, with `mean_grad` and `momentum`."""
-        slope = self._effective(grad, weight_decay, rescale_grad, clip_grad)
-        spread = self._state(squared_grads)
-        spread._approach(slope.square(), rho)
-        if not centered:
-            return self._descend(slope * learning_rate / (spread + epsilon).sqrt())
-        mean = self._state(mean_grad)
-        mean._approach(slope, rho)
-        step = slope * learning_rate / (spread - mean.square() + epsilon).sqrt()
-        return self._descend(self._state(last_step).muli(momentum).addi(step))
-
-    def _state(self, operand: Operand | None) -> Self:
-        (state,) = self._peers([operand])
-        if operand is None or state.shape != self.shape:
-            raise ValueError(f"this update needs a gradient and states of shape {self.shape}")
-        return state._detached()
-
-    def _effective(self, grad: Operand, decay: float, rescale: float, clip: float) -> Self:
-        slope = self._state(grad)
-        slope = slope if rescale == 1 else slope * rescale
-        slope = slope.clip(-clip, clip) if clip >= 0 else slope
-        return slope + self._detached() * decay if decay else slope
-
-    def _descend(self, step: Self) -> Self:
-        self._detached().subi(step)
-        weight = self._get()
-        if isinstance(weight, Tracked) and weight.gradient is not None:
-            weight.gradient.fill(0)
+        states = [squared_grads, mean_grad, last_step] if centered else [squared_grads]
+        with self._updating(*states) as (weight, spread, *rest):
+            slope = _slope(grad, weight, weight_decay, rescale_grad, clip_grad)
+            approach(spread, slope * slope, rho)
+            if centered:
+                mean, last = rest
+                approach(mean, slope, rho)
+                step = slope * learning_rate / np.sqrt(spread - mean * mean + epsilon)
+                weight -= _accumulate(last, step, momentum)
+            else:
+                weight -= slope * learning_rate / np.sqrt(spread + epsilon)
         return self
+
+    def _updating(self, *states: Operand | None) -> changing:
+        """Returns the elements of this weight and its states, to be changed in a `with` block."""
+        weight = self._get()
+        gradient = weight.gradient if isinstance(weight, Tracked) else None
+        values = [_fitting(state, weight.shape) for state in states]
+        return changing(weight, *values, then_zero=gradient.array if gradient else None)
+
+
+def _fitting(operand: Operand | None, shape: Shape) -> Value:
+    if not isinstance(operand, Wrapper) or operand.shape != shape:
+        raise ValueError(f"this update needs a gradient and states of shape {shape}")
+    return operand._get()
+
+
+def _slope(grad: Operand, weight: Array, decay: float, rescale: float, clip: float) -> Array:
+    slope = as_array(_fitting(grad, weight.shape), weight.dtype)
+    slope = slope if rescale == 1 else slope * rescale
+    slope = slope.clip(-clip, clip) if clip >= 0 else slope
+    return slope + weight * decay if decay else slope
+
+
+def _accumulate(total: Array, term: Array, keep: float) -> Array:
+    total *= keep
+    total += term
+    return total

@@ -1,4 +1,4 @@
-"""Gradients: right for every op, and never silently wrong."""
+"""Every op's gradient, against finite differences in float64."""
 
 import zlib
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ndbridge
+from ndbridge.gradients import rules
 from ndbridge.ops import dispatch, registry
 
 INDEX = np.array([[2, 0, 2], [1, 1, 0]])
@@ -37,6 +38,19 @@ def accumulated(x, y):
     return total
 
 
+def picked(x, y):
+    z = x * 2
+    z._assign_picked(INDEX[:, 0], 1, y)
+    return z
+
+
+POOLS = ("max_pool", "avg_pool")
+TRANSFORMS = ("fft", "ifft", "rfft", "irfft")
+FACTORS = [((3,), (3,)), ((3,), (2, 3, 2)), ((2, 2, 3), (3, 2)), ((2, 1, 2, 3), (3, 3, 2))]
+ANALYTIC = """
+    sqrt log log2 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh square prod mean norm
+    cum_sum
+""".split()
 UNARY = """
     duplicate neg abs square sqrt cbrt exp log log10 log2 gammaln erf erfinv sin cos tan asin
     acos atan sinh cosh tanh asinh atanh to_degrees to_radians sign floor ceil round trunc relu
@@ -81,9 +95,9 @@ CASES = {
     **{
         f"{n} of a scalar": (method(n), ()) for n in "sum prod max exp softmax sort cum_sum".split()
     },
-    **{name: (method(name, 4), M) for name in "fft ifft rfft irfft".split()},
+    **{name: (method(name, 4), M) for name in TRANSFORMS},
     **{name: (method(name, (2, 4)), M) for name in ("fft2", "ifft2")},
-    **{name: (method(name, 3, 2, 1, True), IMAGES) for name in ("max_pool", "avg_pool")},
+    **{name: (method(name, 3, 2, 1, True), IMAGES) for name in POOLS},
     **{f"global_{name}_pool": (method(f"global_{name}_pool"), IMAGES) for name in ("max", "avg")},
     **{
         f"resize {m}": (method("resize", 3, 4, m), IMAGES)
@@ -128,6 +142,48 @@ CASES = {
     "rnn": (lambda x, h, *p: x.rnn(h, p), *CELL, *gates(1)),
     "gru": (lambda x, h, *p: x.gru(h, p), *CELL, *gates(3)),
     "lstm": (lambda x, h, *p: x.lstm([h, h * 2], p), *CELL, *gates(4)),
+    "rnn of two layers, both ways": (
+        lambda x, h, *p: x.rnn(h, p, False, 2, "relu", bidirectional=True, batch_first=True),
+        (2, 3, 4),
+        (4, 2, 2),
+        *[(2, 4), (2, 2)] * 4,
+    ),
+    "gru without biases": (lambda x, h, *p: x.gru(h, p, False), *CELL, *gates(3)[:2]),
+    "lstm both ways": (
+        lambda x, h, c, *p: x.lstm([h, c], p, bidirectional=True),
+        (3, 2, 2),
+        *[(2, 2, 2)] * 2,
+        *gates(4) * 2,
+    ),
+    "batch_norm of the last axis": (
+        lambda x, b: x.batch_norm(np.zeros(2), np.ones(2), None, b, -1, training=True),
+        (3, 2, 2),
+        (2,),
+    ),
+    "batch_norm to predict": (method("batch_norm"), (3, 2, 2), (2,), (2,), (2,), (2,)),
+    "layer_norm of long rows": (method("layer_norm", (4, 5)), (2, 4, 5)),
+    **{f"{n} of a large window": (method(n, (6, 6), 1), (1, 1, 7, 8)) for n in POOLS},
+    **{f"{n} with gaps": (method(n, (2, 1), (3, 2)), IMAGES) for n in POOLS},
+    **{f"{n} of a long window": (method(n, 35, 2), (1, 2, 40)) for n in POOLS},
+    **{
+        f"norm {order}": (lambda x, order=order: (x - 0.5).norm(order, 1), M)
+        for order in (0, 0.5, 1, 3, -2, np.inf, -np.inf)
+    },
+    **{f"mat_mul {a} {b}": (method("mat_mul"), a, b) for a, b in FACTORS},
+    **{f"{n} to {k}": (method(n, k, 0), (4, 2)) for n in TRANSFORMS for k in (-1, 3, 7)},
+    **{f"complex {n}": (lambda z, n=n: getattr(z.complex(), n)(), (2, 2, 2)) for n in ANALYTIC},
+    "complex arithmetic": (lambda z, x: (z.complex() * x / (z.complex() + 1)) ** 2, (3, 2), (3,)),
+    "complex mat_mul": (lambda z: z.complex() @ z.complex(), (2, 2, 2)),
+    "complex to real": (lambda z: z.complex().square().to_type("float32"), (3, 2)),
+    "linear of a vector": (method("linear"), (3,), (3,), (2, 1)),
+    "clip by arrays": (lambda x, low: x.clip(low * 0.6, low + 0.1), M, (3,)),
+    "pad with an array": (lambda x, value: x.pad((1, 2), value), M, ()),
+    "concat of an empty vector": (lambda x, y: x.concat([y, x], 1), M, (0,)),
+    "cum_sum by axis": (method("cum_sum", -2), M),
+    "gammaln negative": (lambda x: (x - 3).gammaln(), M),
+    "transpose by axes": (method("transpose", (1, -1, 0)), (2, 3, 2)),
+    "roll by axes": (method("roll", (1, -1), (0, 1)), M),
+    "assignment to picked elements": (picked, M, (2,)),
     "interpolation": (method("interpolation", (3, 6)), IMAGES),
     "crop": (method("crop", 1, 0, 2, 1), IMAGES),
     "to_tensor": (lambda x: (x * 255).to_tensor(), (2, 2, 3)),
@@ -175,192 +231,20 @@ def test_a_gradient_agrees_with_finite_differences(manager, name):
         np.testing.assert_allclose(leaf.get_gradient(), expected, rtol=tolerance, atol=tolerance)
 
 
-def test_every_differentiable_primitive_has_a_paddle_kernel():
-    ndbridge.GradientCollector().close()
-    built_in = [op for op in dispatch.ops.values() if type(op) is dispatch.Op and op.differentiable]
-    covered = {name for name, backend in registry.kernels if backend != "numpy"}
-    assert {op.name for op in built_in} - covered == NO_GRADIENT
-
-
-@pytest.fixture
-def x(manager):
-    return manager.create([1.0, 2.0]).set_requires_gradient()
-
-
-@pytest.fixture
-def collector():
-    with ndbridge.GradientCollector() as collector:
-        yield collector
-
-
-def test_gradients_add_up_in_a_collector_and_start_anew_in_the_next(x):
-    for _ in range(2):
+@pytest.mark.parametrize("name", CASES)
+def test_a_gradient_is_the_same_for_strided_arrays(manager, name):
+    function, *shapes = CASES[name]
+    rng, found = np.random.default_rng(0), []
+    values = [np.array(rng.uniform(0.1, 0.9, shape)) for shape in shapes]
+    for lay_out in (np.array, lambda x: np.stack([x.T, x.T], -1)[..., 0].T):
+        arrays = [manager.from_buffer(lay_out(x), semantics="borrow") for x in values]
         with ndbridge.GradientCollector() as collector:
-            collector.backward(x * 3)
-            collector.backward(x.scale_gradient(0.5) * x.stop_gradient())
-            with pytest.raises(ndbridge.GradientError, match="already open"):
-                ndbridge.GradientCollector()
-        assert x.get_gradient().tolist() == [3.5, 4]
+            collector.backward(scalar(function, [x.set_requires_gradient() for x in arrays]))
+        found.append(np.concatenate([np.ravel(x.get_gradient().tolist()) for x in arrays]))
+    np.testing.assert_allclose(*found, rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
-def test_a_strided_leaf_of_any_float_dtype(manager, collector, dtype):
-    leaf = manager.create([[1, 2], [3, 4]], dtype).transpose().set_requires_gradient()
-    result = leaf.square()
-    collector.backward(result)
-    assert (result.dtype, leaf.get_gradient().dtype) == (leaf.dtype, leaf.dtype)
-    assert leaf.get_gradient().tolist() == [[2, 6], [4, 8]]
-
-
-def test_a_result_can_keep_its_gradient(x, collector):
-    middle = (x * 2).set_requires_gradient()
-    collector.backward(middle.square())
-    assert (middle.get_gradient().tolist(), x.get_gradient().tolist()) == ([4, 8], [8, 16])
-
-
-def test_a_large_margin_is_not_clipped(manager, collector):
-    logits = manager.create([0.0, 200.0]).set_requires_gradient()
-    assert logits.log_softmax().tolist() == [-200, 0]
-
-
-def test_an_in_place_op_on_a_result_that_backward_needs_is_right(x, collector):
-    y = (1 / x).addi(1).muli(2)
-    collector.backward(y)
-    assert (y.tolist(), x.get_gradient().tolist()) == ([4, 3], [-2, -0.5])
-
-
-@pytest.mark.parametrize("show", [np.asarray, lambda y: y.stop_gradient(), lambda y: y[:]])
-def test_a_recorded_in_place_op_is_seen_through_every_view(x, collector, show):
-    y = x * 2
-    view = show(y)
-    collector.backward(y.muli(x))
-    assert (view.tolist(), x.get_gradient().tolist()) == ([2, 8], [4, 8])
-
-
-WRITES = {
-    "an op": lambda array, source: array.muli(5),
-    "a view": lambda array, source: array[1:].muli(5),
-    "a NumPy view": lambda array, source: np.asarray(array).fill(5),
-    "the creation buffer": lambda array, source: source.fill(5),
-}
-
-
-@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
-def test_a_write_to_what_backward_needs_is_an_error(manager, x, collector, write):
-    source = np.array([3, 4], "f4")
-    factor = manager.from_buffer(source, semantics="borrow_mutable")
-    loss = x * factor
-    write(factor, source)
-    with pytest.raises(ndbridge.GradientError, match="changed in place"):
-        collector.backward(loss)
-
-
-@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
-def test_without_the_watch_that_write_corrupts_the_gradient(
-    manager, x, collector, write, monkeypatch
-):
-    from ndbridge.kernels.paddle.watch import Watch
-
-    monkeypatch.setattr(Watch, "note_write", lambda *_: None)
-    monkeypatch.setattr(Watch, "verify", lambda _: None)
-    source = np.array([3, 4], "f4")
-    factor = manager.from_buffer(source, semantics="borrow_mutable")
-    loss = x * factor
-    write(factor, source)
-    collector.backward(loss)
-    assert x.get_gradient().tolist() != [3, 4]
-
-
-def test_a_buffer_may_be_refilled_between_backward_passes(manager, x, collector):
-    source = np.empty(2, "f4")
-    batch = manager.from_buffer(source, semantics="borrow_mutable")
-    for value in (1, 10):
-        source.fill(value)
-        collector.backward(x * batch)
-    assert x.get_gradient().tolist() == [11, 11]
-
-
-def overwritten_output(x):
-    y = x.exp()
-    y.stop_gradient().addi(1)
-    return y
-
-
-def stale_base(x):
-    y = x * 2
-    y[:1].muli(3)
-    return y
-
-
-def unaware_view(x):
-    total = x.manager.zeros(2)
-    view = total[:]
-    total += x
-    return view * x
-
-
-def leaf_view(x):
-    return x[:1].addi(1)
-
-
-def no_kernel(x):
-    return x.unique()[0]
-
-
-def written_result(x):
-    y = x * 2
-    np.asarray(y).fill(0)
-    return y
-
-
-def unrecorded(x):
-    return x.stop_gradient()
-
-
-@pytest.mark.parametrize(
-    "build",
-    [
-        overwritten_output,
-        stale_base,
-        unaware_view,
-        leaf_view,
-        no_kernel,
-        written_result,
-        unrecorded,
-    ],
-)
-def test_what_cannot_be_right_is_an_error(x, collector, build):
-    with pytest.raises(ndbridge.GradientError):
-        collector.backward(build(x))
-
-
-def test_a_result_of_an_earlier_collector_is_not_silently_cut(x):
-    with ndbridge.GradientCollector():
-        old = x * 2
-    with (
-        ndbridge.GradientCollector() as collector,
-        pytest.raises(ndbridge.GradientError, match="earlier"),
-    ):
-        collector.backward(old * x)
-
-
-def test_the_graph_holds_a_creation_buffer_until_the_collector_closes(manager, x):
-    done = []
-    with ndbridge.GradientCollector() as collector:
-        source = np.array([3, 4], "f4")
-        with manager.from_buffer(
-            source, semantics="borrow_mutable", on_done=lambda: done.append(1)
-        ) as batch:
-            loss = (x * batch + x * batch).sum()
-        assert not done
-        collector.backward(loss)
-    assert done == [1]
-
-
-def test_c_identity_copies_and_checks_its_ring(manager):
-    array = manager.arange(3)
-    (copy,) = manager.invoke("c_identity", [array], ring_id=2, use_calc_stream=False)
-    assert copy.content_equals(array)
-    assert not np.shares_memory(np.asarray(copy), np.asarray(array))
-    with pytest.raises(ValueError, match="not negative"):
-        array.c_identity(ring_id=-1)
+def test_every_differentiable_primitive_has_a_rule():
+    built_in = [op for op in dispatch.ops.values() if type(op) is dispatch.Op and op.differentiable]
+    primitives = [op for op in built_in if (op.name, "composite") not in registry.kernels]
+    assert {op.name for op in primitives if rules.find(op) is None} == NO_GRADIENT

@@ -1,0 +1,1 @@
+"""Reverse-mode gradients: the tape that records ops, and a rule for each primitive."""

@@ -1,0 +1,202 @@
+"""The graph of recorded ops, and the walk back through it. Neither walking nor freeing recurses.
+
+While it flows, the gradient of a complex array is the conjugate of the one that users get, as in
+JAX. The rule of an analytic function then serves real and complex numbers alike.
+"""
+
+import heapq
+import itertools
+import math
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ndbridge.errors import GradientError
+from ndbridge.kernels.numpy.summation import total
+from ndbridge.memory.dtypes import FLOAT32, HALVES, Array, DType, cast
+from ndbridge.memory.layout import Shape
+from ndbridge.ops.values import Gradient
+
+Pullback: TypeAlias = Callable[[Any], Sequence[Any]]
+"""From the gradient of a result, or a list of those of several, to one for each input or None."""
+
+
+class Scattered(NamedTuple):
+    """A gradient that is zero in most places. It adds itself to a total, to save making zeros."""
+
+    add_to: Callable[[Array], object]
+
+
+class Span:
+    """The time for which one collector is open."""
+
+    def __init__(self) -> None:
+        self.start = next(_clock)
+        self.is_open = True
+
+
+class Node:
+    """One recorded op, or a leaf. A result holds its node, and a node holds those of its inputs."""
+
+    __slots__ = ("__weakref__", "inputs", "kept", "made", "outputs", "owner", "pullback", "time")
+
+    def __init__(
+        self,
+        outputs: list[tuple[Shape, DType]],
+        inputs: Sequence["Edge | None"] = (),
+        pullback: Pullback | None = None,
+        owner: Span | None = None,
+    ) -> None:
+        self.outputs, self.inputs, self.pullback = outputs, inputs, pullback
+        self.owner = owner
+        """Whose op this is. None where a thread without a collector ran it, until one needs it."""
+        self.time = time = next(_clock)
+        self.made: int | None = None if pullback is None else time
+        """When the array got its value. None for a leaf, which serves every collector."""
+        self.kept: dict[int, Gradient] = {}
+        """Where to leave the gradients of those results whose gradient is wanted."""
+        if pullback is not None:
+            _recorded[time] = weakref.ref(self)
+
+    def is_released(self) -> bool:
+        """Tells whether this was an op, and no backward pass can go through it any more."""
+        return self.made is not None and self.pullback is None
+
+    def release(self) -> None:
+        """Lets go of the inputs and the saved arrays."""
+        _recorded.pop(self.time, None)
+        _dropped.append(self.inputs)
+        self.inputs, self.pullback = (), None
+        # Dropping an input may release it in turn. That call finds the lock taken, and leaves its
+        # own inputs to this loop, so that a chain of any length needs no stack.
+        while _dropped and _dropping.acquire(blocking=False):
+            try:
+                while _dropped:
+                    _dropped.pop()
+            finally:
+                _dropping.release()
+
+    # The default binds a global that an exiting interpreter may have cleared.
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if self.pullback is not None and not is_finalizing():
+            self.release()
+
+
+Edge: TypeAlias = tuple[Node, int]
+"""A node, and which of its results is meant."""
+
+_clock = itertools.count()
+_recorded: dict[int, weakref.ref[Node]] = {}
+_dropped: list[object] = []
+_dropping = threading.Lock()
+_ZEROS = bytes(16)
+
+
+def release_unneeded(spans: Sequence[Span]) -> None:
+    """Releases each node that none of the open `spans` can walk."""
+    oldest = min((span.start for span in spans), default=math.inf)
+    for reference in list(_recorded.values()):
+        node = reference()
+        if node is not None and not _is_current(node, oldest):
+            node.release()
+
+
+def working_dtype(dtype: DType) -> DType:
+    """Returns the dtype in which the gradient of an array of `dtype` is computed."""
+    return FLOAT32 if dtype in HALVES else dtype
+
+
+def walk(target: Edge, span: Span) -> list[tuple[Gradient, Array]]:
+    """Returns the gradient of the sum of `target` for each array that keeps one.
+
+    It changes none of them, so a walk that fails leaves all as they were.
+    """
+    start, output = target
+    shape, dtype = start.outputs[output]
+    sums = {start.time: _Sums(start)}
+    sums[start.time].add(output, np.ones(shape, dtype))
+    # A node is younger than its inputs, so the youngest one waiting has all of its gradient.
+    waiting, found = [-start.time], []
+    while waiting:
+        node, gradients = sums.pop(-heapq.heappop(waiting)).finish()
+        for output, kept in list(node.kept.items()):
+            found.append((kept, gradients[output]))
+        inputs, pullback = node.inputs, node.pullback
+        if node.made is None:
+            continue
+        if pullback is None or not _is_current(node, span.start):
+            if node.owner is None:
+                continue  # Recorded only because a collector was open on another thread.
+            raise GradientError(
+                "an array was recorded by an earlier collector: stop its gradient before using "
+                "it again"
+            )
+        node.owner = node.owner or span
+        parts = pullback(gradients if len(gradients) > 1 else gradients[0])
+        for edge, part in zip(inputs, parts, strict=True):
+            if edge is not None and part is not None:
+                source, output = edge
+                if source.time not in sums:
+                    sums[source.time] = _Sums(source)
+                    heapq.heappush(waiting, -source.time)
+                sums[source.time].add(output, part)
+        del parts, gradients
+    return found
+
+
+def sum_to(gradient: Array, shape: Shape) -> Array:
+    """Sums a gradient over the axes along which an array of `shape` was broadcast."""
+    if gradient.shape == shape:
+        return gradient
+    padded = (1,) * (gradient.ndim - len(shape)) + shape
+    axes = tuple(at for at, size in enumerate(padded) if size != gradient.shape[at])
+    return np.asarray(total(gradient, axes) if axes else gradient).reshape(shape)
+
+
+def _is_current(node: Node, since: float) -> bool:
+    if node.owner is not None:
+        return node.owner.is_open
+    return node.made is not None and node.made > since
+
+
+class _Sums:
+    """The gradients that have reached the results of one node so far."""
+
+    __slots__ = ("_node", "_own", "_totals")
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._totals: dict[int, Array] = {}
+        self._own: set[int] = set()
+        """The totals that nothing else refers to, and that may be added to in place."""
+
+    def add(self, output: int, part: Any) -> None:
+        shape, dtype = self._node.outputs[output]
+        before = self._totals.get(output)
+        if type(part) is Scattered:
+            if output not in self._own:
+                before = np.zeros(shape, dtype) if before is None else before.copy()
+                self._totals[output] = before
+                self._own.add(output)
+            part.add_to(self._totals[output])
+            return
+        part = sum_to(cast(np.asarray(part), dtype), shape)
+        if before is None:
+            self._totals[output] = part
+        elif output in self._own:
+            before += part
+        else:
+            self._totals[output] = np.asarray(before + part)
+            self._own.add(output)
+
+    def finish(self) -> tuple[Node, list[Array]]:
+        """Returns the node and a gradient for each result, which is zero if none came."""
+        totals = self._totals
+        return self._node, [
+            totals[at] if at in totals else np.ndarray(shape, dtype, _ZEROS, 0, (0,) * len(shape))
+            for at, (shape, dtype) in enumerate(self._node.outputs)
+        ]

@@ -1,0 +1,14 @@
+"""A gradient rule for each primitive. `declare` says how one is written."""
+
+from ndbridge.gradients.rules import (  # noqa: F401 - importing them declares their rules
+    elementwise,
+    layers,
+    linalg,
+    movement,
+    recurrent,
+    reductions,
+    spatial,
+)
+from ndbridge.gradients.rules.declare import find, operands_of
+
+__all__ = ["find", "operands_of"]

@@ -1,0 +1,337 @@
+"""Records ops while any collector is open, on whichever thread they run.
+
+There is no list of ops for threads to race on: each result holds its own node.
+"""
+
+import threading
+import weakref
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ndbridge.errors import ClosedError, GradientError
+from ndbridge.gradients import graph, rules, watch
+from ndbridge.gradients.graph import Edge, Node, Pullback, Span, working_dtype
+from ndbridge.memory import context
+from ndbridge.memory.dtypes import HALVES, INEXACT, Array, cast, name_of
+from ndbridge.ops import dispatch
+from ndbridge.ops.custom import CustomOp
+from ndbridge.ops.derived import Derived
+from ndbridge.ops.dispatch import Op
+from ndbridge.ops.registry import kernels
+from ndbridge.ops.values import Gradient, Tracked, Value, dense, writable
+
+_DIFFERENTIABLE = INEXACT | HALVES
+_STALE = "a recorded array was changed in place through another view of its memory"
+_UNAWARE = "a recorded result was written to an array, and then read through an older view of it"
+
+
+class _ThisThread(threading.local):
+    span: Span | None = None
+
+
+_this_thread = _ThisThread()
+_open: list[Span] = []
+_overwritten: dict[int, watch.Memory] = {}
+"""The memories that have a writer. While there are any, plain arrays must be looked at too."""
+_gradients: weakref.WeakSet[Gradient] = weakref.WeakSet()
+_lock = threading.RLock()
+"""Guards the three above, and the gradients' elements."""
+
+
+class Recording(Span):
+    """One collector: it keeps recording switched on, and starts the walks.
+
+    `user` names the thread that opens it. Without `stays`, that thread's later calls may arrive
+    on other Python threads, as those of a virtual thread do.
+    """
+
+    def __init__(self, user: Hashable, stays: bool = True) -> None:
+        if stays and _own_span() is not None:
+            raise GradientError("this thread's gradient collector is already open: close it first")
+        self._user = user
+        with _lock:
+            super().__init__()
+            _open.append(self)
+            dispatch.recorder = _RECORDER
+        if stays:
+            _this_thread.span = self
+
+    def backward(self, target: Value) -> None:
+        """Adds the gradient of the sum of `target` to that of each array that keeps one."""
+        if not self.is_open:
+            raise ClosedError("this GradientCollector is closed")
+        edge = _edge_of(target)
+        found = [] if edge is None else graph.walk(edge, self)
+        if edge is None or not (found or edge[0].owner):
+            raise GradientError(
+                "the target was not computed, inside this collector, from an array that requires "
+                "a gradient"
+            )
+        with _lock:
+            for gradient, part in found:
+                array = gradient.elements()
+                part = part.conj()
+                if gradient.writer is self:
+                    part = part + cast(array, part.dtype)
+                watch.note_write(array)
+                array[...] = cast(np.asarray(part), array.dtype)
+                gradient.writer = self
+
+    def zero_gradients(self) -> None:
+        """Sets to zero every gradient but those that another thread's collector computed."""
+        with _lock:
+            for gradient in list(_gradients):
+                is_ours = gradient.writer is None or gradient.writer._user == self._user
+                if is_ours and gradient.array is not None:
+                    watch.note_write(gradient.array)
+                    gradient.array.fill(0)
+
+    def close(self) -> None:
+        """Drops this collector's graph. The gradients stay."""
+        with _lock:
+            if not self.is_open:
+                return
+            self.is_open = False
+            _open.remove(self)
+            graph.release_unneeded(_open)
+            for memory in list(_overwritten.values()):
+                if memory.writer.is_released():
+                    memory.writer = None
+                    del _overwritten[id(memory)]
+            dispatch.recorder_sees_all = bool(_overwritten)
+            dispatch.recorder = _RECORDER if _open else None
+
+
+def require_gradient(value: Value, required: bool) -> Value:
+    """Returns what `value` becomes when its gradient is wanted, or no longer wanted."""
+    if not required:
+        return stop_gradient(value) if isinstance(value, Tracked) else value
+    if value.dtype not in _DIFFERENTIABLE:
+        raise TypeError(f"an array of {name_of(value.dtype)} cannot have a gradient")
+    if not isinstance(value, Tracked) or value.node.is_released():
+        value = Tracked(stop_gradient(value), Node([(value.shape, working_dtype(value.dtype))]))
+        value.is_leaf = True
+    if value.gradient is None:
+        value.gradient = value.node.kept[value.output] = Gradient(value.shape, value.dtype)
+        with _lock:
+            _gradients.add(value.gradient)
+    return value
+
+
+def get_gradient(value: Value) -> Array:
+    """Returns a view of the gradient, which is zero until a backward pass reaches it."""
+    if not isinstance(value, Tracked) or value.gradient is None:
+        raise GradientError("this array has no gradient: set it to require one before it is used")
+    with _lock:
+        return value.gradient.elements().view()
+
+
+def stop_gradient(value: Value) -> Array:
+    """Returns a view of the elements of `value`, outside the graph."""
+    return _as_constant(dense(value).view())
+
+
+def is_recorded(operands: Sequence[Any]) -> bool:
+    """Tells whether a gradient can flow back to any of these operands."""
+    if dispatch.recorder is None:
+        return False
+    if Tracked in map(type, operands):
+        return True
+    return bool(_overwritten) and any(map(_overwritten_memory, operands))
+
+
+def track(operands: Sequence[Any], results: Sequence[Array], pullback: Pullback) -> list[Value]:
+    """Returns new arrays that were computed from `operands`, as the results of one node."""
+    return _results(_node(list(map(_edge_of, operands)), results, pullback), results)
+
+
+class _Recorder:
+    """What `dispatch` calls."""
+
+    note_write = staticmethod(watch.note_write)
+    note_exposure = staticmethod(watch.note_exposure)
+
+    def wants(self, op: Op, args: list[Any]) -> bool:
+        return op.differentiable and is_recorded(op.operands(args))
+
+    def record(self, op: Op, args: list[Any]) -> Any:
+        rule = rules.find(op)
+        if rule is None and (op.name, "composite") in kernels:
+            return op.compose(args)
+        operands = rules.operands_of(op, args)
+        edges = list(map(_edge_of, operands))
+        plain = op.map_operands(args, dense)
+        result = op.execute(plain) if _overwritten else op.run(*plain)
+        arrays = result if type(result) is list else [result]
+        if op.view and _overwritten:
+            _as_constant(result)
+        if not any(edges) or not any(array.dtype in _DIFFERENTIABLE for array in arrays):
+            return result
+        if isinstance(op, CustomOp):  # It may return a view of an input, which is no new array.
+            result = arrays = [x if x.base is None else context.copy_of(x) for x in arrays]
+        if rule is None:
+            pullback = _refusal(f"{op.name} has no gradient")
+            if _owner_of(edges) is not None:
+                pullback(None)
+        else:
+            pullback = rule.bind(plain, result, edges)
+        node = _node(edges, arrays, pullback)
+        if op.view and _is_view_of_leaf(result, operands[0]):
+            return Tracked(result, node)
+        values = _results(node, arrays)
+        return values if type(result) is list else values[0]
+
+    def write(self, op: Op, args: list[Any]) -> Value:
+        target: Value = args[0]
+        array = writable(target)
+        shows_leaf = type(target) is Tracked and target.memory is None
+        if shows_leaf and _own_span() is not None:
+            raise GradientError(
+                "an array that requires a gradient cannot be changed in place while ops are "
+                "recorded: change it after the collector is closed, or through stop_gradient"
+            )
+        edge = None
+        if not shows_leaf and array.dtype in _DIFFERENTIABLE and self.wants(op, args):
+            edge = _write_derived(op, args) if isinstance(op, Derived) else _assign(op, args)
+        if edge is None:
+            watch.note_write(array)
+            op.write(args)
+            return target
+        return _become(target, edge)
+
+
+_RECORDER = _Recorder()
+
+
+def _write_derived(op: Derived, args: list[Any]) -> Edge | None:
+    """Does an in-place op as its plain form and a copy, unless no gradient flows through it."""
+    array = dense(args[0])
+    op.check_fit(args)
+    result = dispatch.convert(op.result(*args), array.dtype)
+    if type(result) is not Tracked:
+        return None
+    watch.note_recorded_write(array)
+    array[...] = result.data
+    return result.node, result.output
+
+
+def _assign(op: Op, args: list[Any]) -> Edge | None:
+    """Writes to some elements, unless no gradient flows through that."""
+    edges = list(map(_edge_of, rules.operands_of(op, args)))
+    if not any(edges):
+        return None
+    rule, plain = rules.find(op), op.map_operands(args, dense)
+    array = plain[0]
+    pullback = rule.bind(plain, array, edges) if rule else _refusal(f"{op.name} has no gradient")
+    memory = watch.memory_of(array)
+    version = memory.version
+    watch.note_recorded_write(array)
+    try:
+        op.write(plain)
+    except BaseException:
+        memory.version = version  # The arguments were refused, and the array is as it was.
+        raise
+    return _node(edges, [array], pullback), 0
+
+
+def _become(target: Value, edge: Edge) -> Tracked:
+    """Returns `target` as the result that was just written to it."""
+    node, output = edge
+    memory = watch.memory_of(dense(target))
+    if not isinstance(target, Tracked) or memory.writer is not None:
+        with _lock:
+            if memory.writer is None:
+                memory.constants = weakref.WeakValueDictionary()
+            memory.writer = node
+            _overwritten[id(memory)] = memory
+            dispatch.recorder_sees_all = True
+    if not isinstance(target, Tracked):
+        target = Tracked(stop_gradient(target), node)
+    if target.gradient is not None:
+        node.kept[output] = target.node.kept.pop(target.output)
+    target.node, target.output = edge
+    target.memory, target.version, memory.holds_result = memory, memory.version, True
+    if watch.is_exposed(target.data):
+        memory.seal()
+    return target
+
+
+def _node(edges: list[Edge | None], results: Sequence[Array], pullback: Pullback) -> Node:
+    outputs = [(array.shape, working_dtype(array.dtype)) for array in results]
+    return Node(outputs, edges, pullback, _owner_of(edges))
+
+
+def _results(node: Node, arrays: Sequence[Array]) -> list[Value]:
+    values: list[Value] = list(arrays)
+    for output, array in enumerate(arrays):
+        if array.dtype in _DIFFERENTIABLE:
+            values[output] = value = Tracked(array, node, output)
+            value.memory = memory = watch.memory_of(array)
+            value.version, memory.holds_result = memory.version, True
+    return values
+
+
+def _own_span() -> Span | None:
+    span = _this_thread.span
+    return span if span is not None and span.is_open else None
+
+
+def _owner_of(edges: list[Edge | None]) -> Span | None:
+    """Returns this thread's collector, or else that of an input: an op may run on a helper."""
+    span = _own_span()
+    if span is not None:
+        return span
+    owners = (edge[0].owner for edge in edges if edge is not None)
+    return next((owner for owner in owners if owner is not None and owner.is_open), None)
+
+
+def _edge_of(operand: Any) -> Edge | None:
+    """Returns where the gradient of an operand goes, or None if it is a constant."""
+    if type(operand) is Tracked:
+        if operand.memory is None or operand.memory.is_at(operand.version):
+            return operand.node, operand.output
+        return _dead_end(operand.node, _STALE), operand.output
+    memory = _overwritten_memory(operand) if _overwritten else None
+    writer = None if memory is None else memory.writer
+    if memory is None or writer is None or id(operand) in memory.constants:
+        return None
+    node = _dead_end(writer, _UNAWARE)
+    node.outputs, node.kept = [(operand.shape, working_dtype(operand.dtype))], {}
+    return node, 0
+
+
+def _dead_end(node: Node, fault: str) -> Node:
+    """Returns a stand-in for `node`, which fails the backward pass that comes to it.
+
+    The op that uses it must not fail: it may be a prediction, of which no gradient is asked.
+    """
+    stand_in = Node(node.outputs, (), _refusal(f"the gradient would be wrong: {fault}"), node.owner)
+    stand_in.made, stand_in.kept = node.made, node.kept
+    return stand_in
+
+
+def _refusal(message: str) -> Pullback:
+    def refuse(_: Any) -> Sequence[Any]:
+        raise GradientError(message)
+
+    return refuse
+
+
+def _overwritten_memory(operand: Any) -> watch.Memory | None:
+    memory = watch.find(operand) if type(operand) is np.ndarray else None
+    return memory if memory is not None and memory.writer is not None else None
+
+
+def _as_constant(view: Array) -> Array:
+    memory = _overwritten_memory(view) if _overwritten else None
+    if memory is not None:
+        memory.constants[id(view)] = view
+    return view
+
+
+def _is_view_of_leaf(result: Array, operand: Any) -> bool:
+    if type(operand) is not Tracked or operand.memory is not None:
+        return False
+    return context.root_of(result) is context.root_of(operand.data)
