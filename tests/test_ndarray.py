@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import pickle
 import sys
 import tracemalloc
 
@@ -55,6 +56,15 @@ def test_repr_and_signatures(manager):
     assert repr(manager.create([1.5, 2])) == "NDArray([1.5, 2. ], shape=(2,), dtype=float32)"
     assert list(inspect.signature(ndbridge.NDArray.sum).parameters) == ["self", "axes", "keep_dims"]
     assert manager.ones((2, 3)).sum(keep_dims=True, axes=1).shape == (2, 1)
+
+
+def test_a_vast_sparse_array_is_shown_and_pickled_as_its_entries(manager):
+    vast = manager.create_coo([1.0, 2.0], [[0, 5], [7, 9]], (10**6, 10**6))
+    restored = pickle.loads(pickle.dumps(vast))
+    assert repr(restored).startswith("NDArray(<2 entries>, shape=(1000000, 1000000)")
+    assert restored.strides == (10**6, 1)
+    small = pickle.loads(pickle.dumps(manager.eye(2).to_sparse("row_sparse")))
+    assert (small.sparse_format, small.tolist()) == ("row_sparse", [[1, 0], [0, 1]])
 
 
 @pytest.mark.filterwarnings("error")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -67,7 +68,10 @@ class NDArray(NumPyProtocols):
     @property
     def strides(self) -> Shape:
         """How many elements, not bytes, lie between neighbours along each axis."""
-        return tuple(stride // self.dtype.itemsize for stride in dense(self._get()).strides)
+        value = self._get()
+        if isinstance(value, Sparse):  # Those of a dense copy.
+            return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim))
+        return tuple(stride // self.itemsize for stride in dense(value).strides)
 
     @property
     def sparse_format(self) -> SparseFormat | Literal["dense"]:
@@ -114,10 +118,6 @@ class NDArray(NumPyProtocols):
         """Returns a sparse copy."""
         return self._wrap(sparse.to_sparse(self._get(), sparse_format))
 
-    def to_dense(self) -> Self:
-        """Returns a dense copy."""
-        return self.duplicate()
-
     def content_equals(self, other: Operand) -> bool:
         """Tells whether this equals an array of its shape and dtype, or a number everywhere."""
         return comparison.content_equals(self._get(), as_value(other))
@@ -138,7 +138,7 @@ class NDArray(NumPyProtocols):
         return isinstance(self._get(), Tracked)
 
     def get_gradient(self) -> Self:
-        """Returns a view of the gradient, which the next collector sets to zero."""
+        """Returns a view of the gradient."""
         return self._wrap(gradients.get_gradient(self._get()))
 
     def stop_gradient(self) -> Self:
@@ -168,13 +168,18 @@ class NDArray(NumPyProtocols):
 
     def __reduce__(self) -> tuple[Any, ...]:
         value = self._get()
-        is_leaf = isinstance(value, Tracked) and value.is_leaf
-        return _restore, (dense(value), self.sparse_format, is_leaf)
+        if isinstance(value, Sparse):
+            return _restore_sparse, (value.format, value.shape, value.indices, value.data)
+        return _restore, (dense(value), "dense", isinstance(value, Tracked) and value.is_leaf)
 
     def __repr__(self) -> str:
         if self.closed:
             return "NDArray(closed)"
-        values = np.array2string(self._readable(), separator=", ", prefix="NDArray(")
+        value = self._get()
+        if isinstance(value, Sparse) and self.size > np.get_printoptions()["threshold"]:
+            values = f"<{len(value.data)} entries>"
+        else:
+            values = np.array2string(self._readable(), separator=", ", prefix="NDArray(")
         notes = f", format={self.sparse_format}" if self.sparse_format != "dense" else ""
         notes += ", has_gradient" if self.has_gradient() else ""
         return f"NDArray({values}, shape={self.shape}, dtype={name_of(self.dtype)}{notes})"
@@ -213,6 +218,7 @@ class NDArray(NumPyProtocols):
         return self
 
 
+# Stored pickles name these two functions.
 def _restore(data: Array, sparse_format: str, is_leaf: bool) -> NDArray:
     from ndbridge.array.manager import NDManager
 
@@ -220,3 +226,11 @@ def _restore(data: Array, sparse_format: str, is_leaf: bool) -> NDArray:
     if sparse_format != "dense":
         return array.to_sparse(sparse_format)  # type: ignore[arg-type]
     return array.set_requires_gradient() if is_leaf else array
+
+
+def _restore_sparse(
+    sparse_format: SparseFormat, shape: Shape, indices: Array, data: Array
+) -> NDArray:
+    from ndbridge.array.manager import NDManager
+
+    return NDArray(NDManager(), sparse.create(sparse_format, shape, indices, data))

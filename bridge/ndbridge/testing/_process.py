@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-import resource
-import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from ndbridge.system.processes import ProcessTree, crash_name
 
 _GRACE_SECONDS = 5
 _TAIL_CHARACTERS = 6000
@@ -28,15 +28,13 @@ class Ending:
     @property
     def signal_name(self) -> str | None:
         """The signal that ended it. A JVM aborts after any, so its log knows best."""
-        logged = re.search(r"^#\s+(SIG[A-Z]+) ", self.java_log, re.MULTILINE)
-        if logged:
-            return logged[1]
-        return signal.Signals(-self.status).name if self.status < 0 else None
+        logged = re.search(r"^#\s+((?:SIG|EXCEPTION_)[A-Z_]+) ", self.java_log, re.MULTILINE)
+        return logged[1] if logged else crash_name(self.status)
 
     @property
     def crashed(self) -> bool:
         """Whether it died of a signal or a JVM error, and not of the time limit."""
-        return not self.timed_out and (self.status < 0 or bool(self.java_log))
+        return not self.timed_out and bool(crash_name(self.status) or self.java_log)
 
     def describe(self) -> str:
         """Returns the cause, the Python stack, and the useful part of the JVM's crash log."""
@@ -74,36 +72,30 @@ def run(
             "JAVA_TOOL_OPTIONS": f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {java_options}",
             **variables,
         }
-        process = subprocess.Popen(
+        process = ProcessTree(
             command,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
             env=environment,
             cwd=cwd,
-            start_new_session=True,
         )
         try:
-            with contextlib.suppress(ProcessLookupError):
-                resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+            process.forbid_core_dump()
             timed_out = not _ends_within(process, timeout)
-            if timed_out:
-                process.send_signal(signal.SIGABRT)
+            if timed_out and process.request_stacks():
                 _ends_within(process, _GRACE_SECONDS)
         finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        status = process.wait()
+            process.kill_all()
         output.seek(0)
         text = re.sub(
             r"Picked up JAVA_TOOL_OPTIONS.*\n", "", output.read().decode(errors="replace")
         )
-        return Ending(
-            status, timed_out, text, log.read_text(errors="replace") if log.exists() else ""
-        )
+        java_log = log.read_text("utf-8", errors="replace") if log.exists() else ""
+        return Ending(process.returncode, timed_out, text, java_log)
 
 
-def _ends_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+def _ends_within(process: ProcessTree, seconds: float) -> bool:
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(seconds)
     return process.returncode is not None
@@ -111,7 +103,7 @@ def _ends_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
 
 def _excerpt(log: str) -> str:
     patterns = (
-        r"#  (?:SIG|Internal|fatal).*",
+        r"#  (?:SIG|EXCEPTION_|Internal|fatal).*",
         r"# Problematic frame:\n.*",
         rf"(?:Native|Java) frames:.*(?:\n.+){{0,{_FRAMES}}}",
         r"siginfo:.*",
