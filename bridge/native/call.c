@@ -1,116 +1,151 @@
-/* The one way from Java into Python: call a function of no arguments, which returns an integer. */
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <time.h>
-#include <unistd.h>
+/* The one way from Java into Python: decode a request, call the function it names, and reply. */
+#include <stdlib.h>
+#include <string.h>
 
+#include "engine.h"
 #include "host.h"
+#include "os.h"
 
-enum { CALL_INTERRUPTED = -4, CALL_AFTER_FORK = -5, GIL_WAS_UNLOCKED = 1 };
+/* One call uses it at a time. It is never freed: Java keeps it in a pool. */
+struct channel {
+  struct message message;
+  PyObject *context; /* The context variables that the function sees. */
+};
 
-static atomic_int calls_in_flight;
-static atomic_bool refusing;
-static bool forked;
+struct python_side python_side;
 
-/* Python makes a thread state for each call from a foreign thread, which costs ten times the call
- * and wipes threading.local. One unmatched PyGILState_Ensure pins it until the thread ends. */
-static _Thread_local void *pinned_state;
+/* What a signal handler raised on Python's main thread, such as KeyboardInterrupt. It waits here,
+ * under the GIL, for Java to fetch it through JPype. */
+static PyObject *interruption[3];
 
-/* Counts this thread in, unless the JVM or the interpreter is going away. */
-static bool enter(void) {
-  calls_in_flight++;
-  if (!refusing && py.Py_IsInitialized()) return true;
-  calls_in_flight--;
-  return false;
+/* A function that writes returns what its first argument has become, and Java gets nothing. */
+static PyObject *rebind_first(int64_t first, PyObject *args, PyObject *result) {
+  bool done = result == py.PyTuple_GetItem(args, 0) || handle_rebind(first, result);
+  py.Py_DecRef(result);
+  return done ? py_hold(py.None) : NULL;
 }
 
-static void sleep_microseconds(long count) { nanosleep(&(struct timespec){0, count * 1000}, NULL); }
-
-static long nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000L + now.tv_nsec;
-}
-
-/* A count of the calls made, which needs only to change. */
-static atomic_ulong calls;
-
-/* Handing the GIL to another thread costs several small calls, and two busy threads would do it
- * after each. So a thread that finds another making call after call gives it a short turn before
- * it takes over. Beside a thread that is idle or in a long op, it waits only WATCH. */
-static void let_turn_end(void) {
-  enum { WATCH_NANOSECONDS = 4000, TURN_MICROSECONDS = 250 };
-  unsigned long seen = calls;
-  for (long end = nanoseconds() + WATCH_NANOSECONDS; nanoseconds() < end;) continue;
-  if (calls != seen) sleep_microseconds(TURN_MICROSECONDS);
-}
-
-/* Threads that wait for the GIL poll it, and hundreds of them leave its holder no processor. So
- * only the next in line waits for it, and the rest sleep in a queue. A thread that has the GIL, as
- * when JPype calls toString, must not join them: the head of the queue is waiting for it. */
-static int take_gil(void) {
-  static pthread_mutex_t queue = PTHREAD_MUTEX_INITIALIZER;
-  static _Atomic(void *) leader;
-  void *self = &pinned_state;
-  bool queues = leader != self && !py.PyGILState_Check();
-  if (queues) {
-    pthread_mutex_lock(&queue);
-    let_turn_end();
-    leader = self;
+static PyObject *answer(struct message *request) {
+  int64_t number;
+  PyObject *args = decode_request(request, &number);
+  PyObject *entry = args == NULL ? NULL : py.PyList_GetItem(python_side.functions, number);
+  PyObject *result = entry == NULL ? NULL : py.PyObject_CallObject(py.PyTuple_GetItem(entry, 0), args);
+  if (result != NULL && py.PyTuple_GetItem(entry, 1) == py.True) {
+    result = rebind_first(request->words[2], args, result);
   }
-  int state = py.PyGILState_Ensure();
-  atomic_store_explicit(&calls, atomic_load_explicit(&calls, memory_order_relaxed) + 1,
-                        memory_order_relaxed);
-  if (queues) pthread_mutex_unlock(&queue);
-  return state;
+  py.Py_DecRef(args);
+  return result;
 }
 
-/* The function lets out only what a signal handler raised on Python's main thread, such as
- * KeyboardInterrupt. It waits here, under the GIL, for Java to fetch it through JPype. */
-static void *interruption[3];
+/* Takes the pending exception. Fails only with one that must reach Java as it is. */
+static PyObject *describe_failure(void) {
+  PyObject *type, *error, *traceback;
+  py.PyErr_Fetch(&type, &error, &traceback);
+  py.PyErr_NormalizeException(&type, &error, &traceback);
+  PyObject *description = py.PyObject_CallFunctionObjArgs(
+      python_side.describe_failure, error, traceback == NULL ? py.None : traceback, NULL);
+  py.Py_DecRef(type);
+  py.Py_DecRef(error);
+  py.Py_DecRef(traceback);
+  return description;
+}
 
-JNIEXPORT void ndbridge_raise_interruption(void) {
+static bool reply(struct message *message, int64_t status, PyObject *value) {
+  bool done = value != NULL && encode_reply(message, status, value);
+  py.Py_DecRef(value);
+  return done;
+}
+
+static bool serve(struct channel *channel) {
+  struct message *message = &channel->message;
+  handle_apply_releases();
+  if (py.PyContext_Enter(channel->context) != 0) return false;
+  bool done = reply(message, PROTOCOL(RETURNED), answer(message)) ||
+              reply(message, PROTOCOL(RAISED), describe_failure());
+  py.PyContext_Exit(channel->context);
+  return done;
+}
+
+static bool has_stack(jint bytes) {
+  static _Thread_local uintptr_t limit;
+  if (limit == 0) limit = os_stack_limit();
+  uintptr_t here = (uintptr_t)&bytes;
+  return bytes == 0 || (here > limit && here - limit >= (uintptr_t)bytes);
+}
+
+jint JNICALL host_call(JNIEnv *env, jclass host, jlong address, jlong caller, jint stack_bytes) {
+  struct channel *channel = (struct channel *)(intptr_t)address;
+  if (is_forked) return PROTOCOL(FORKED);
+  /* No other thread could make the call while this one has the GIL. */
+  if (!has_stack(stack_bytes) && !gil_is_held()) return PROTOCOL(STACK_TOO_SMALL);
+  int state = gil_take(caller);
+  bool done = serve(channel);
+  if (!done) py.PyErr_Fetch(&interruption[0], &interruption[1], &interruption[2]);
+  gil_give_back(state);
+  return done ? (jint)(channel->message.capacity * 8) : PROTOCOL(INTERRUPTED);
+}
+
+jobject JNICALL host_resize(JNIEnv *env, jclass host, jlong address, jint capacity) {
+  struct message *message = &((struct channel *)(intptr_t)address)->message;
+  if (message_resize(message, capacity / 8)) {
+    return (*env)->NewDirectByteBuffer(env, message->words, capacity);
+  }
+  jclass error = (*env)->FindClass(env, "java/lang/OutOfMemoryError");
+  if (error != NULL) (*env)->ThrowNew(env, error, "There is no native memory for a call");
+  return NULL;
+}
+
+void JNICALL releases_enqueue(JNIEnv *env, jclass releases, jlong handle) {
+  if (!is_forked) handle_release_later(handle);
+}
+
+static PyObject *set_python_side(PyObject *module, PyObject *args) {
+  struct python_side *side = &python_side;
+  if (!py.PyArg_ParseTuple(args, "OOOOO", &side->functions, &side->dtypes, &side->describe_array,
+                           &side->describe_failure, &side->closed_error)) {
+    return NULL;
+  }
+  py.Py_IncRef(args);
+  return py_hold(py.None);
+}
+
+static PyObject *open_channel(PyObject *module, PyObject *args) {
+  PyObject *slot, *context;
+  if (!py.PyArg_ParseTuple(args, "OO", &slot, &context)) return NULL;
+  struct channel *channel = calloc(1, sizeof *channel);
+  if (channel == NULL) return py.PyErr_NoMemory();
+  channel->message.slot = py_hold(slot);
+  channel->context = py_hold(context);
+  return py.PyLong_FromVoidPtr(channel);
+}
+
+static PyObject *raise_interruption(PyObject *module, PyObject *unused) {
+  if (interruption[0] == NULL) return py_hold(py.None);
   py.PyErr_Restore(interruption[0], interruption[1], interruption[2]);
-  interruption[0] = interruption[1] = interruption[2] = NULL;
+  memset(interruption, 0, sizeof interruption);
+  return NULL;
 }
 
-jlong JNICALL host_call(JNIEnv *env, jclass host, jlong function) {
-  if (forked) return CALL_AFTER_FORK;
-  /* Only a daemon thread can arrive so late. It stops here, as the JVM is about to stop it. */
-  while (!enter()) pause();
-  bool is_new = pinned_state == NULL && py.PyGILState_GetThisThreadState() == NULL;
-  int state = take_gil();
-  if (is_new) {
-    py.PyGILState_Ensure();
-    pinned_state = py.PyGILState_GetThisThreadState();
+/* Lets a fuzzer reach the decoder without a JVM. */
+static PyObject *decode_bytes(PyObject *module, PyObject *bytes) {
+  char *data;
+  Py_ssize_t size;
+  int64_t function;
+  struct message request = {.slot = bytes};
+  if (py.PyBytes_AsStringAndSize(bytes, &data, &size) != 0) return NULL;
+  if (size >= 8) {
+    if (!message_resize(&request, size / 8)) return py.PyErr_NoMemory();
+    memcpy(request.words, data, size / 8 * 8);
   }
-  jlong status = CALL_INTERRUPTED;
-  void *result = py.PyObject_CallNoArgs((void *)(intptr_t)function);
-  if (result == NULL) {
-    py.PyErr_Fetch(&interruption[0], &interruption[1], &interruption[2]);
-  } else {
-    status = py.PyLong_AsLongLong(result);
-    py.Py_DecRef(result);
-  }
-  py.PyGILState_Release(state);
-  calls_in_flight--;
-  return status;
+  PyObject *args = decode_request(&request, &function);
+  free(request.words);
+  return args;
 }
 
-void JNICALL unpin_thread(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
-  if (pinned_state == NULL || !enter()) return;
-  py.PyEval_RestoreThread(pinned_state);
-  py.PyGILState_Release(GIL_WAS_UNLOCKED);
-  pinned_state = NULL;
-  calls_in_flight--;
-}
-
-void note_fork(void) { forked = true; }
-
-void refuse_calls(void) { refusing = true; }
-
-bool calls_finish_within(int milliseconds) {
-  for (; calls_in_flight > 0 && milliseconds > 0; milliseconds--) sleep_microseconds(1000);
-  return calls_in_flight == 0;
-}
+PyMethodDef call_methods[] = {
+    {"set_python_side", set_python_side, METH_VARARGS},
+    {"decode_request", decode_bytes, METH_O},
+    {"open_channel", open_channel, METH_VARARGS},
+    {"raise_interruption", raise_interruption, METH_NOARGS},
+    {NULL},
+};

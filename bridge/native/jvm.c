@@ -1,4 +1,4 @@
-/* Installs the Host class, stands in for libjvm so that JPype joins a running JVM, and ends the
+/* Installs the package org.ndbridge.host, stands in for libjvm so that JPype joins a running JVM, and ends the
  * process safely. */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -9,10 +9,16 @@
 
 #include "host.h"
 
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
 enum { DRAIN_MILLISECONDS = 5000 };
 
-static const unsigned char HOST_CLASS[] = {
-#include "host_class.inc"
+/* The class files of org.ndbridge.host. */
+static const struct {
+  const unsigned char *bytes;
+  jsize size;
+} CLASS_FILES[] = {
+#include "host_classes.inc"
 };
 
 static JavaVM *the_vm;
@@ -62,8 +68,19 @@ static void JNICALL on_vm_death(jvmtiEnv *unused, JNIEnv *env) {
   on_exit(exit_at_once, NULL);
 }
 
-static const JNINativeMethod METHODS[] = {
-    {"call", "(J)J", host_call},
+static void JNICALL releases_force_collection(JNIEnv *env, jclass releases) {
+  (*jvmti)->ForceGarbageCollection(jvmti);
+}
+
+static const JNINativeMethod RELEASES_METHODS[] = {
+    {"enqueue", "(J)V", releases_enqueue},
+    {"applyIfIdle", "()Z", releases_apply_if_idle},
+    {"forceCollection", "()V", releases_force_collection},
+};
+
+static const JNINativeMethod HOST_METHODS[] = {
+    {"call", "(JJI)I", host_call},
+    {"resize", "(JI)Ljava/nio/ByteBuffer;", host_resize},
     {"window", "(JI)Ljava/nio/ByteBuffer;", host_window},
     {"address", "(Ljava/nio/ByteBuffer;)J", host_address},
     {"read", "(Ljava/lang/reflect/Field;Ljava/lang/Object;)Ljava/lang/Object;", host_read},
@@ -72,7 +89,19 @@ static const JNINativeMethod METHODS[] = {
     {"startPython", "([B[B[B)Ljava/lang/String;", host_start_python},
 };
 
-/* Defines Host in the bootstrap loader, where every class loader sees it and none is kept alive. */
+/* Defines the classes in the bootstrap loader, where every loader sees them and none is kept alive. */
+static bool define_classes(JNIEnv *env) {
+  for (size_t i = 0; i < COUNT(CLASS_FILES); i++) {
+    const jbyte *bytes = (const jbyte *)CLASS_FILES[i].bytes;
+    if ((*env)->DefineClass(env, NULL, NULL, bytes, CLASS_FILES[i].size) == NULL) return false;
+  }
+  jclass releases = (*env)->FindClass(env, "org/ndbridge/host/Releases");
+  jclass host = releases == NULL ? NULL : (*env)->FindClass(env, "org/ndbridge/host/Host");
+  return host != NULL && (host_class = (*env)->NewGlobalRef(env, host)) != NULL &&
+         (*env)->RegisterNatives(env, host, HOST_METHODS, COUNT(HOST_METHODS)) == JNI_OK &&
+         (*env)->RegisterNatives(env, releases, RELEASES_METHODS, COUNT(RELEASES_METHODS)) == JNI_OK;
+}
+
 JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
   JNIEnv *env;
   Dl_info self;
@@ -83,14 +112,8 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
   /* The JVM unloads a library with the class loader that loaded it, but Host outlives that. */
   dlopen(self.dli_fname, RTLD_NOW | RTLD_NODELETE);
   the_vm = vm;
-  find_python();
   pthread_atfork(NULL, NULL, note_fork);
-
-  jclass host = (*env)->DefineClass(env, "org/ndbridge/host/Host", NULL, (const jbyte *)HOST_CLASS,
-                                    sizeof HOST_CLASS);
-  if (host == NULL) return JNI_ERR;
-  if ((*env)->RegisterNatives(env, host, METHODS, sizeof METHODS / sizeof *METHODS)) return JNI_ERR;
-  host_class = (*env)->NewGlobalRef(env, host);
+  if (!define_classes(env)) return JNI_ERR;
 
   jvmtiEventCallbacks callbacks = {.ThreadEnd = unpin_thread, .VMDeath = on_vm_death};
   (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);

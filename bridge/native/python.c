@@ -8,32 +8,15 @@
 #include <wchar.h>
 
 #include "host.h"
-
-#define LOOK_UP(name) (*(void **)&py.name = dlsym(RTLD_DEFAULT, #name))
+#include "python_api.h"
 
 enum { MAIN_STACK_BYTES = 16 << 20 };
 
-struct python_api py;
 bool python_is_embedded;
 
 static char *program, *bootstrap;
 static JavaVM *vm;
 static sem_t started;
-
-void find_python(void) {
-  LOOK_UP(Py_IsInitialized);
-  LOOK_UP(Py_DecRef);
-  LOOK_UP(PyGILState_Check);
-  LOOK_UP(PyGILState_Ensure);
-  LOOK_UP(PyGILState_Release);
-  LOOK_UP(PyGILState_GetThisThreadState);
-  LOOK_UP(PyEval_SaveThread);
-  LOOK_UP(PyEval_RestoreThread);
-  LOOK_UP(PyObject_CallNoArgs);
-  LOOK_UP(PyLong_AsLongLong);
-  LOOK_UP(PyErr_Fetch);
-  LOOK_UP(PyErr_Restore);
-}
 
 static void *python_main(void *library) {
   wchar_t *(*decode)(const char *, size_t *) = dlsym(library, "Py_DecodeLocale");

@@ -5,81 +5,81 @@ import ai.djl.ndarray.internal.NDArrayEx;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 
 /**
- * Writes the Java side of the op table: each DJL method that computes arrays becomes a call of the
- * op of its name, with the same arguments. A method that needs more is overridden by hand.
+ * Writes each DJL method that computes arrays as a call of an op with the same arguments, and checks
+ * them against the op's. A method that needs more is written by hand.
  */
-public final class Forwarders {
+final class Forwarders {
 
     /** Default methods that an op does better: in one crossing, and leaving no temporaries. */
     private static final Set<String> DEFAULTS =
-            Set.of(
-                    ("all any none countNonzero duplicate swapAxes squeeze split crop toTensor"
-                                    + " swish mish rsub rsubi rdiv rdivi rmod rmodi rpow")
-                            .split(" "));
+            words(
+                    "all any none countNonzero swapAxes squeeze split crop toTensor swish mish rsub"
+                            + " rsubi rdiv rdivi rmod rmodi rpow");
 
     /** Methods whose numbers, as on the PyTorch engine, have no dtype of their own. */
-    private static final Set<String> WEAK = Set.of("clip rdiv rdivi rmod rmodi rpow".split(" "));
+    private static final Set<String> WEAK = words("clip rdiv rdivi rmod rmodi rpow");
 
-    /** Methods that are not ops. */
-    private static final Set<String> SKIPPED =
-            Set.of("getArray getGradient stopGradient toDevice toDense toSparse".split(" "));
+    /** Methods that are written by hand, by name or by name and parameters. */
+    private static final Set<String> BY_HAND =
+            words(
+                    "getArray getGradient stopGradient toDevice toDense toSparse toType take"
+                            + " embedding multiBoxDetection multiBoxPrior multiBoxTarget"
+                            + " norm(boolean) repeat(Shape) repeat(int,long) tile(Shape)"
+                            + " tile(int,long)");
+
+    /** Methods whose op has another name. */
+    private static final Map<String, String> RENAMED = Map.of("isNaN", "isNan");
 
     private Forwarders() {}
 
-    /** Takes the folder to write to, and the version of the jar. */
-    public static void main(String[] args) throws IOException {
-        Path folder = Files.createDirectories(Path.of(args[0], "org", "ndbridge", "internal"));
-        write(folder, "ArrayOps", "extends ai.djl.paddlepaddle.engine.PpNDArray", NDArray.class);
-        write(folder, "ArrayExOps", "implements " + NDArrayEx.class.getName(), NDArrayEx.class);
-        String version = "final class Version {\n  static final String JAR = \"%s\";\n}\n";
-        save(folder, "Version", String.format(version, args[1]));
+    static void write(OpTable ops) throws IOException {
+        write(ops, "ArrayOps", "extends ai.djl.paddlepaddle.engine.PpNDArray", NDArray.class);
+        write(ops, "ArrayExOps", "implements " + NDArrayEx.class.getName(), NDArrayEx.class);
     }
 
-    private static void write(Path folder, String name, String parent, Class<?> api)
+    private static void write(OpTable ops, String name, String parent, Class<?> api)
             throws IOException {
-        StringBuilder source = new StringBuilder();
+        StringBuilder source = new StringBuilder("import org.ndbridge.internal.call.*;\n\n");
         source.append(String.format("public abstract class %s %s {%n", name, parent));
         source.append("  abstract BridgeArray self();\n");
-        Set<String> ops = new TreeSet<>();
         Method[] methods = api.getDeclaredMethods();
         Arrays.sort(methods, Comparator.comparing(Method::toString));
         for (Method method : methods) {
             if (isOp(method)) {
-                ops.add(method.getName());
-                source.append(forwarder(method));
+                source.append(forwarder(ops, method));
             }
         }
-        for (String op : ops) {
-            source.append(String.format("  private static final Op %s = new Op(\"%1$s\");%n", op));
-        }
-        save(folder, name, source + "}\n");
+        Generator.save("array", name, source + "}\n");
     }
 
     private static boolean isOp(Method method) {
         Class<?> result = method.getReturnType();
+        List<String> types = new ArrayList<>();
+        Arrays.stream(method.getParameterTypes()).forEach(type -> types.add(type.getSimpleName()));
         return (result == NDArray.class || result == NDList.class)
-                && !SKIPPED.contains(method.getName())
+                && !BY_HAND.contains(method.getName())
+                && !BY_HAND.contains(method.getName() + "(" + String.join(",", types) + ")")
                 && (Modifier.isAbstract(method.getModifiers())
                         || DEFAULTS.contains(method.getName()));
     }
 
-    private static String forwarder(Method method) {
+    private static String forwarder(OpTable ops, Method method) {
         List<String> parameters = new ArrayList<>();
-        List<String> arguments = new ArrayList<>(List.of(method.getName()));
+        List<String> arguments = new ArrayList<>();
+        List<Class<?>> types = new ArrayList<>(List.of(method.getParameterTypes()));
         boolean returnsList = method.getReturnType() == NDList.class;
         // The layers of NDArrayEx are given their input again, as their first argument.
         if (!(returnsList && method.getDeclaringClass() == NDArrayEx.class)) {
             arguments.add("self()");
+            types.add(0, NDArray.class);
         }
         for (int i = 0; i < method.getParameterCount(); i++) {
             String type = method.getGenericParameterTypes()[i].getTypeName().replace('$', '.');
@@ -88,18 +88,32 @@ public final class Forwarders {
             boolean typed = type.equals("java.lang.Number") && !WEAK.contains(method.getName());
             arguments.add(typed ? "new Scalar(a" + i + ")" : "a" + i);
         }
-        boolean inPlace = method.getName().endsWith("i");
+        String name = RENAMED.getOrDefault(method.getName(), method.getName());
+        OpTable.Row op = ops.rows.get(name);
+        if (op == null || !accepts(op, types)) {
+            throw new IllegalStateException("No op of the table fits " + method);
+        }
+        String call = String.format("Ops.%s(%s)", name, String.join(", ", arguments));
+        String wrap = (op.view ? "view" : "result") + (returnsList ? "s" : "");
         return String.format(
-                "  @Override public %s %s(%s) {%n    return self().%s(%s);%n  }%n",
+                "  @Override public %s %s(%s) {%n    %s;%n  }%n",
                 method.getReturnType().getName(),
                 method.getName(),
                 String.join(", ", parameters),
-                inPlace ? "update" : returnsList ? "computeAll" : "compute",
-                String.join(", ", arguments));
+                op.writes ? call + "; return self()" : "return self()." + wrap + "(" + call + ")");
     }
 
-    private static void save(Path folder, String name, String body) throws IOException {
-        String head = "// Generated by Forwarders.java.\npackage org.ndbridge.internal;\n\n";
-        Files.writeString(folder.resolve(name + ".java"), head + body);
+    private static boolean accepts(OpTable.Row op, List<Class<?>> types) {
+        boolean fits = op.takes(types.size());
+        for (int i = 0; fits && i < types.size(); i++) {
+            fits =
+                    (types.get(i) == NDList.class) == op.role(i).equals("arrays")
+                            && (types.get(i) != NDArray.class || op.role(i).equals("array"));
+        }
+        return fits;
+    }
+
+    private static Set<String> words(String text) {
+        return Set.of(text.split(" "));
     }
 }

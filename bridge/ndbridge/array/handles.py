@@ -1,21 +1,14 @@
 """The table of open arrays, Java's and Python's. Closing an array drops its entry, and no more."""
 
-import itertools
-from collections.abc import Callable
-from typing import Any
-
+from ndbridge import _native
 from ndbridge.memory import context, guard
 from ndbridge.ops.values import Sparse, Value, dense
 
-SMALL = 2
-"""Set in the handle of a small array that shares nothing. Java may release such an array late."""
 PYTHON = 4
 """Set in a handle that Python holds."""
 
-table: dict[int, Any] = {}
-next_handle: Callable[[], int] = itertools.count(8, 8).__next__
-before_census: list[Callable[[], None]] = []
-"""What must run before the table is counted, to apply releases that are on their way."""
+table = _native.arrays
+next_handle = _native.next_handle
 
 
 def register(value: Value, flags: int = 0) -> int:

@@ -4,6 +4,7 @@ import gc
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ndbridge import _native
 from ndbridge.array import handles
 from ndbridge.memory import borrow, context, exports, guard
 from ndbridge.memory.dtypes import name_of
@@ -19,19 +20,20 @@ def memory_stats() -> dict[str, int]:
     `borrowed_bytes` belong to others, and are held. `exported_bytes` is the part of both that Java
     buffers keep alive. `live_arrays` are the arrays that are open.
     """
-    _settle()
+    _native.apply_releases()
+    owned, borrowed, peak = _native.byte_counts()
     return {
-        "owned_bytes": context.counts.owned,
-        "borrowed_bytes": context.counts.borrowed,
+        "owned_bytes": owned,
+        "borrowed_bytes": borrowed,
         "exported_bytes": exports.totals.nbytes,
         "live_arrays": len(handles.table),
-        "peak_bytes": context.counts.peak,
+        "peak_bytes": peak,
     }
 
 
 def leak_report() -> str:
     """Describes each block of live memory: its size, its holders and, in guard mode, its origin."""
-    _settle()
+    _native.apply_releases()
     return _describe(list(context.storages.values()), _holders(0)) or "No memory is alive."
 
 
@@ -50,7 +52,7 @@ class Baseline:
     def leaks(self, *, count_exports: bool = True) -> str:
         """Describes what was made since and is still alive, and guard mode's findings, if any."""
         gc.collect()
-        _settle()
+        _native.apply_releases()
         holders = _holders(self.handle)
         leaked = [
             storage
@@ -59,11 +61,6 @@ class Baseline:
             and (count_exports or holders[key] != [_EXPORT])
         ]
         return "\n".join(filter(None, [_describe(leaked, holders), *borrow.take_violations()]))
-
-
-def _settle() -> None:
-    for apply_releases in handles.before_census:
-        apply_releases()
 
 
 def _holders(after: int) -> defaultdict[int, list[str]]:

@@ -1,44 +1,35 @@
-"""The allocation context: where kernels get memory, and where it is counted, limited, guarded."""
+"""The allocation context: where kernels get memory, and where it is counted, limited, guarded.
+
+The native library keeps the counts, and adopts the routine result: a new array that fits.
+"""
 
 import math
 import os
-import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
+from ndbridge import _native
+from ndbridge._native import Storage as Storage
+from ndbridge._native import adopt as adopt
+from ndbridge._native import adopt_view as adopt_view
+from ndbridge._native import root_of as root_of
+from ndbridge._native import storage_of as storage_of
+from ndbridge._native import storages as storages
 from ndbridge.memory import guard
 from ndbridge.memory.dtypes import STRING, Array, DType
 from ndbridge.memory.layout import Ints, checked_shape
 
-
-class Storage(weakref.ref[Array]):
-    """What is known of the memory under one root array. It never keeps the root alive."""
-
-    __slots__ = ("__dict__", "key", "nbytes")
-
-    key: int
-    nbytes: int
-    borrowed = False
-    exposed = False
-    """Whether code outside the engine has been able to write to this memory."""
-    origin = ""
+_NO_LIMIT = 2**62
+_LEAST_HEADROOM = 256 << 20
 
 
-class Counts:
-    """Live bytes. Each update is a statement without a call, which the GIL makes atomic."""
-
-    __slots__ = ("borrowed", "limit", "owned", "peak")
-
-    def __init__(self) -> None:
-        self.owned = self.borrowed = self.peak = 0
-        self.limit: float = math.inf
-
-
-counts = Counts()
-storages: dict[int, Storage] = {}
-"""Every live storage, by the id of its root."""
+class _Budget:
+    limit = _NO_LIMIT
+    collect_at = _LEAST_HEADROOM
+    """The owned bytes past which Java is next asked to collect."""
+    collect: Callable[[], None] | None = None
 
 
 def set_memory_limit(nbytes: int | None) -> None:
@@ -48,7 +39,13 @@ def set_memory_limit(nbytes: int | None) -> None:
     """
     if nbytes is not None and nbytes < 0:
         raise ValueError(f"a memory limit cannot be negative: {nbytes}")
-    counts.limit = math.inf if nbytes is None else nbytes
+    _Budget.limit = _NO_LIMIT if nbytes is None else int(min(nbytes, _NO_LIMIT))
+    _set_routine()
+
+
+def set_collector(collect: Callable[[], None] | None) -> None:
+    """Names what frees the arrays that Java dropped unclosed, of which its heap feels nothing."""
+    _Budget.collect = collect
 
 
 def bytes_from_environment(name: str) -> int | None:
@@ -59,28 +56,13 @@ def bytes_from_environment(name: str) -> int | None:
     return int(text) if text else None
 
 
-def root_of(array: Array) -> Array:
-    """Returns the array at the end of the `.base` chain, which every view holds."""
-    link: Any = array.base
-    while link is not None:
-        if isinstance(link, ndarray):
-            array = link
-        link = getattr(link, "base", None)
-    return array
-
-
-def storage_of(array: Array) -> Storage | None:
-    """Returns the record of the memory under `array`, if the engine holds that memory."""
-    return storages.get(id(root_of(array)))
-
-
 def host_alloc(nbytes: int) -> Array:
     """Returns uninitialised bytes, which the caller owns."""
-    _check_limit(nbytes)
+    _make_room(nbytes)
     if not guard.ENABLED:
-        return _own(np.empty(nbytes, np.uint8))
-    root = _own(guard.allocate(nbytes))
-    storages[id(root)].origin = guard.caller()
+        return adopt(np.empty(nbytes, np.uint8))
+    root = guard.allocate(nbytes)
+    _native.add_storage(root, nbytes, False).origin = guard.caller()
     return root
 
 
@@ -90,8 +72,10 @@ def alloc(shape: Ints, dtype: DType) -> Array:
     nbytes = math.prod(shape) * dtype.itemsize
     if guard.ENABLED and dtype != STRING:
         return host_alloc(nbytes).view(dtype).reshape(shape)
-    _check_limit(nbytes)
-    return _own(np.full(shape, "", STRING) if dtype == STRING else np.empty(shape, dtype))
+    _make_room(nbytes)
+    root = np.full(shape, "", STRING) if dtype == STRING else np.empty(shape, dtype)
+    _native.add_storage(root, nbytes, False)
+    return root
 
 
 def copy_of(array: Array) -> Array:
@@ -101,49 +85,23 @@ def copy_of(array: Array) -> Array:
     return copy
 
 
-def adopt(result: Any) -> Array:
-    """Takes over an array that a library has just made, and returns it as the engine's own.
+def register_borrowed(root: Array, nbytes: int) -> None:
+    """Counts `root`, whose base holds someone else's memory, until its last view dies."""
+    storage = _native.add_storage(root, nbytes, True)
+    if guard.ENABLED:
+        storage.origin = guard.caller()
 
-    The result shares memory with no other engine array: if it would, it is copied.
-    """
-    array: Array = result if type(result) is ndarray else np.asarray(result)
-    root = array if array.base is None else root_of(array)
+
+def _adopt_otherwise(result: Any) -> Array:
+    array = np.asarray(result)
+    root = root_of(array)
     if id(root) in storages or not root.flags.writeable:
         return copy_of(array)
     if guard.ENABLED:
         return _guarded_copy(array)
-    _own(root)
+    _make_room(root.nbytes)
+    _native.add_storage(root, root.nbytes, False)
     return array
-
-
-def adopt_view(array: Any) -> Array:
-    """Like `adopt`, for a result that may be a view of an engine array, and then stays one."""
-    return array if type(array) is ndarray and storage_of(array) is not None else adopt(array)
-
-
-def register_borrowed(root: Array, nbytes: int) -> None:
-    """Counts `root`, whose base holds someone else's memory, until its last view dies."""
-    storage = Storage(root, _return_borrowed)
-    storage.key, storage.nbytes = id(root), nbytes
-    storage.borrowed = storage.exposed = True
-    if guard.ENABLED:
-        storage.origin = guard.caller()
-    storages[storage.key] = storage
-    counts.borrowed += nbytes
-
-
-def _own(root: Array) -> Array:
-    nbytes = root.nbytes
-    if counts.owned + nbytes > counts.limit:
-        _check_limit(nbytes)
-    storage = Storage(root, _free_owned)
-    storage.key = key = id(root)
-    storage.nbytes = nbytes
-    storages[key] = storage
-    counts.owned = owned = counts.owned + nbytes
-    if owned > counts.peak:
-        counts.peak = owned
-    return root
 
 
 def _guarded_copy(array: Array) -> Array:
@@ -152,25 +110,32 @@ def _guarded_copy(array: Array) -> Array:
     return copy_of(array.transpose(order)).transpose([order.index(a) for a in range(array.ndim)])
 
 
-def _check_limit(nbytes: int) -> None:
-    if counts.owned + nbytes > counts.limit:
+def _owned() -> int:
+    return _native.byte_counts()[0]
+
+
+def _make_room(nbytes: int) -> None:
+    """Has Java collect if memory has grown by half, or a limit is near; then obeys the limit."""
+    needed = _owned() + nbytes
+    if needed <= _Budget.collect_at and needed <= _Budget.limit:
+        return
+    _native.apply_releases()
+    if nbytes <= _Budget.limit and _Budget.collect is not None and _owned() > 0:
+        _Budget.collect()
+        _native.apply_releases()
+    owned = _owned()
+    if owned + nbytes > _Budget.limit:
         raise MemoryError(
-            f"{nbytes} more bytes would pass the memory limit of {counts.limit}, "
-            f"with {counts.owned} in use"
+            f"{nbytes} more bytes would pass the memory limit of {_Budget.limit}, "
+            f"with {owned} in use"
         )
+    _Budget.collect_at = owned + nbytes + max(_LEAST_HEADROOM, (owned + nbytes) // 2)
+    _set_routine()
 
 
-# The defaults bind the globals, which an exiting interpreter may clear before the last array dies.
-def _free_owned(storage: Any, live: dict[int, Storage] = storages, total: Counts = counts) -> None:
-    del live[storage.key]
-    total.owned -= storage.nbytes
-
-
-def _return_borrowed(
-    storage: Any, live: dict[int, Storage] = storages, total: Counts = counts
-) -> None:
-    del live[storage.key]
-    total.borrowed -= storage.nbytes
+def _set_routine() -> None:
+    routine = -1 if guard.ENABLED else min(_Budget.limit, _Budget.collect_at)
+    _native.set_routine(routine, _adopt_otherwise)
 
 
 set_memory_limit(bytes_from_environment("NDBRIDGE_MEMORY_LIMIT"))

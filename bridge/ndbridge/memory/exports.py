@@ -39,8 +39,8 @@ _exports: weakref.WeakValueDictionary[tuple[int, int], Array] = weakref.WeakValu
 def export(array: Array, budget: int) -> Array | None:
     """Returns the bytes of a C-ordered engine array, or None if that would pass `budget`.
 
-    The result holds the storage. It is writable even if `array` is not, because JPype frees a
-    read-only export under its own slices; the caller must hand on a read-only view of it.
+    The result holds the storage. It is writable even if `array` is not, so the caller must then
+    hand on a read-only view of it.
     """
     key = (address_of(array), array.nbytes)
     known = _exports.get(key)

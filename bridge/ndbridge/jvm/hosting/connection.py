@@ -1,15 +1,16 @@
 """What follows once JPype is running, whichever side started the other."""
 
-import ctypes
 import faulthandler
 import importlib
 import os
 from types import SimpleNamespace
 from typing import Any
 
+from ndbridge import _native
 from ndbridge._version import __version__
-from ndbridge.jvm.hosting import jmx, probe
+from ndbridge.jvm.hosting import jmx
 from ndbridge.kernels.paddle import loader
+from ndbridge.memory import context
 from ndbridge.system import signals
 
 
@@ -37,7 +38,7 @@ def host() -> Any:
 
 
 def connect(*, python_outlives_jvm: bool) -> None:
-    """Protects the JVM from this Python, and opens the door to Java's calls."""
+    """Protects the JVM from this Python, and lets Java's calls begin."""
     import jpype
 
     from ndbridge.jvm.calls import channel
@@ -51,14 +52,15 @@ def connect(*, python_outlives_jvm: bool) -> None:
     for module in filter(None, map(str.strip, os.environ.get("NDBRIDGE_IMPORTS", "").split(","))):
         importlib.import_module(module)
 
-    def open_channel(parts: Any) -> Any:
-        return jpype.JLong(channel.open_channel(parts[0], parts[1]))
+    def open_channel(slot: Any) -> Any:
+        return jpype.JLong(channel.open_channel(slot))
 
     # JPype searches a `dict=` in Python code, and drops what a signal handler raises there.
     methods = SimpleNamespace(run=_raise_interruption, apply=open_channel)
     host().interruption = jpype.JProxy("java.lang.Runnable", inst=methods)
     host().version = __version__
-    host().door = jpype.JProxy("java.util.function.Function", inst=methods)
+    host().open(jpype.JProxy("java.util.function.Function", inst=methods))
+    context.set_collector(_collect_java)
     _State.is_connected = True
 
 
@@ -70,10 +72,17 @@ def last_interruption() -> BaseException | None:
 
 def _raise_interruption() -> None:
     try:
-        ctypes.PyDLL(probe.NATIVE_LIBRARY).ndbridge_raise_interruption()
+        _native.raise_interruption()
     except BaseException as error:
         _State.interruption = error
         raise
+
+
+def _collect_java() -> None:
+    import jpype
+
+    if not _State.is_forked and jpype.isJVMStarted():
+        jpype.JClass("org.ndbridge.host.Releases").collect()
 
 
 def _freeze_faulthandler() -> None:

@@ -1,5 +1,6 @@
 """Shows the memory counts as the MBean `org.ndbridge:type=Memory`."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from ndbridge.array import report
@@ -47,5 +48,5 @@ def register() -> None:
         "setAttributes": lambda _: management("AttributeList")(),
     }
     server = jpype.JClass("java.lang.management.ManagementFactory").getPlatformMBeanServer()
-    bean = jpype.JProxy("javax.management.DynamicMBean", dict=methods)
+    bean = jpype.JProxy("javax.management.DynamicMBean", inst=SimpleNamespace(**methods))
     server.registerMBean(bean, management("ObjectName")(NAME))

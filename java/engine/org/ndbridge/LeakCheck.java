@@ -1,5 +1,8 @@
 package org.ndbridge;
 
+import org.ndbridge.internal.BridgeEngine;
+import org.ndbridge.internal.call.Remote;
+import org.ndbridge.internal.call.MemoryServices;
 import org.ndbridge.internal.Interop;
 
 /**
@@ -9,10 +12,13 @@ import org.ndbridge.internal.Interop;
  */
 public final class LeakCheck implements AutoCloseable {
 
-    private final Object start = Interop.service("start_leak_check");
+    private Remote start;
 
     /** Notes what is alive now. */
-    public LeakCheck() {}
+    public LeakCheck() {
+BridgeEngine.NDBRIDGE.connect();
+start = MemoryServices.startLeakCheck();
+}
 
     /**
      * Checks what was made since.
@@ -21,9 +27,12 @@ public final class LeakCheck implements AutoCloseable {
      */
     @Override
     public void close() {
-        String report = (String) Interop.service("finish_leak_check", start);
-        if (!report.isEmpty()) {
-            throw new AssertionError(report);
-        }
+try (Remote since = start) {
+start = null;
+String report = since == null ? "" : MemoryServices.leaksSince(since);
+if (!report.isEmpty()) {
+throw new AssertionError(report);
+}
+}
     }
 }

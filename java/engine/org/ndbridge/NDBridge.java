@@ -1,5 +1,7 @@
 package org.ndbridge;
 
+import org.ndbridge.internal.BridgeEngine;
+import org.ndbridge.internal.call.MemoryServices;
 import org.ndbridge.internal.Interop;
 
 import java.util.Collections;
@@ -19,12 +21,8 @@ public final class NDBridge {
      *     live_arrays} and {@code peak_bytes}
      */
     public static Map<String, Long> memoryStats() {
-        Map<String, Long> stats = new LinkedHashMap<>();
-        for (Object entry : (List<?>) Interop.service("memory_stats")) {
-            List<?> pair = (List<?>) entry;
-            stats.put((String) pair.get(0), (Long) pair.get(1));
-        }
-        return Collections.unmodifiableMap(stats);
+        BridgeEngine.NDBRIDGE.connect();
+        return Collections.unmodifiableMap(MemoryServices.memoryStats());
     }
 
     /**
@@ -33,7 +31,8 @@ public final class NDBridge {
      * @return each block's size and holders and, in guard mode, where it was made
      */
     public static String leakReport() {
-        return (String) Interop.service("leak_report");
+        BridgeEngine.NDBRIDGE.connect();
+return MemoryServices.leakReport();
     }
 
     /**
@@ -42,6 +41,7 @@ public final class NDBridge {
      * @param bytes the limit, or null for none
      */
     public static void setMemoryLimit(Long bytes) {
-        Interop.service("set_memory_limit", bytes);
+        BridgeEngine.NDBRIDGE.connect();
+MemoryServices.setMemoryLimit(bytes);
     }
 }

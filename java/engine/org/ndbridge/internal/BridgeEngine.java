@@ -1,5 +1,10 @@
 package org.ndbridge.internal;
 
+import org.ndbridge.internal.model.BridgeModel;
+import org.ndbridge.internal.array.Collector;
+import org.ndbridge.internal.array.BridgeManager;
+import org.ndbridge.internal.host.Interpreter;
+import org.ndbridge.internal.call.EngineServices;
 import ai.djl.Device;
 import ai.djl.Model;
 import ai.djl.engine.Engine;
@@ -22,8 +27,6 @@ public final class BridgeEngine extends Engine {
     /** The engine under the name and rank of the one that DJL removed. */
     public static final BridgeEngine PADDLE = new BridgeEngine(PADDLE_NAME, PADDLE_RANK);
 
-    private static final Op SEED = new Op("$seed");
-    private static final Op HAS_CUDA = new Op("$has_cuda");
 
     private static volatile boolean connected;
 
@@ -66,7 +69,7 @@ public final class BridgeEngine extends Engine {
 
     @Override
     public boolean hasCapability(String capability) {
-        return StandardCapabilities.CUDA.equals(capability) && (Boolean) HAS_CUDA.call();
+        return StandardCapabilities.CUDA.equals(capability) && EngineServices.hasCuda();
     }
 
     /** Arrays are always in host memory, so a GPU is used only where one is asked for. */
@@ -87,7 +90,7 @@ public final class BridgeEngine extends Engine {
 
     @Override
     public NDManager newBaseManager(Device device) {
-        return new BridgeManager(BridgeManager.ROOT, device, this);
+        return BridgeManager.newBase(device, this);
     }
 
     @Override
@@ -98,6 +101,6 @@ public final class BridgeEngine extends Engine {
     @Override
     public void setRandomSeed(int seed) {
         super.setRandomSeed(seed);
-        SEED.call(seed);
+        EngineServices.seed(seed);
     }
 }

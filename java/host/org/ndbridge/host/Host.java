@@ -14,7 +14,7 @@ import java.util.function.Function;
 /**
  * What a process has only one of: the link to its Python. Not part of the public API.
  *
- * <p>The native library carries this class and defines it in the bootstrap loader. JPype never lets
+ * <p>The native library carries this package and defines it in the bootstrap loader. JPype never lets
  * go of a class that it has seen, so only JDK types pass through here, and any class loader that
  * uses the engine can still be collected.
  */
@@ -23,10 +23,8 @@ public final class Host {
     /** The version of the Python package, once that is connected. */
     public static volatile String version;
 
-    /**
-     * Opens a channel: takes its buffer and its slot, and returns the function to {@link #call}.
-     */
-    public static volatile Function<Object[], Long> door;
+    /** Opens a channel, once Python is connected: takes its slot, and returns its address. */
+    public static volatile Function<Object[], Long> channels;
 
     /** Throws what interrupted a call, in the form that JPype turns back into Python's own. */
     public static volatile Runnable interruption;
@@ -44,8 +42,17 @@ public final class Host {
 
     private Host() {}
 
-    /** Calls a Python function, given by its address, on a pinned thread state. */
-    public static native long call(long function);
+    /**
+     * Has Python answer the request in a channel's buffer, which may move and grow.
+     *
+     * @param caller the id of the thread that the call is for, which takes turns with others
+     * @param stackBytes how much stack this thread must have left, or nothing is done
+     * @return the buffer's capacity, or a negative status of {@link Protocol}
+     */
+    public static native int call(long channel, long caller, int stackBytes);
+
+    /** Returns a channel's buffer with a new capacity. Earlier views of it are then invalid. */
+    public static native ByteBuffer resize(long channel, int capacity);
 
     /** Returns a buffer over memory that it does not hold. */
     public static native ByteBuffer window(long address, int size);
@@ -59,6 +66,13 @@ public final class Host {
     private static native Object read(Field field, Object target);
 
     private static native Object readStatic(Field field, Class<?> owner);
+
+    /** Starts the engine's threads, and lets calls begin. */
+    public static void open(Function<Object[], Long> opener) {
+        Releases.start();
+        EngineThread.keepOneIdle();
+        channels = opener;
+    }
 
     /**
      * Returns the buffer that a direct buffer was sliced from, or null if the memory is that of an

@@ -1,0 +1,62 @@
+/* The part of the engine that is the same for every op: counting memory, and the call path.
+ *
+ * As in CPython, a function that returns an object returns a new reference, or NULL with an
+ * exception set. So does one that returns false. All need the GIL, unless they say otherwise. */
+#ifndef NDBRIDGE_ENGINE_H
+#define NDBRIDGE_ENGINE_H
+
+#include "org_ndbridge_host_Protocol.h"
+#include "python_api.h"
+
+/* A constant of Protocol.java. */
+#define PROTOCOL(name) org_ndbridge_host_Protocol_##name
+
+/* storage.c */
+extern PyObject *ndarray_type;
+extern PyMethodDef storage_methods[];
+bool storage_init(PyObject *module);
+Py_ssize_t array_nbytes(const NumpyArray *array);
+
+/* handles.c. A handle is a key of one of two dicts: that of arrays, or that of exports. */
+extern PyMethodDef handle_methods[];
+bool handles_init(PyObject *module);
+PyObject *handle_new(PyObject *array);
+PyObject *handle_find(int64_t handle);
+bool handle_rebind(int64_t handle, PyObject *array);
+void handle_release_later(int64_t handle); /* Needs no GIL. */
+bool handle_releases_wait(void);           /* Needs no GIL. */
+void handle_apply_releases(void);
+
+/* A buffer that holds one message at a time. */
+struct message {
+  int64_t *words;
+  int64_t capacity, at; /* In words. */
+  PyObject *slot;       /* A Java array of one object. */
+};
+
+/* What ndbridge.jvm.calls.channel hands over, once. */
+extern struct python_side {
+  PyObject *functions;        /* A list of (function, whether it writes its first argument). */
+  PyObject *dtypes;           /* A tuple, by the ordinal of DJL's DataType. */
+  PyObject *describe_array;   /* Takes a value, and returns its dtype, format and shape. */
+  PyObject *describe_failure; /* Takes an exception, and returns the value of the reply. */
+  PyObject *closed_error;
+} python_side;
+
+/* decode.c. Returns a tuple of the request's arguments. */
+PyObject *decode_request(struct message *request, int64_t *function);
+
+/* encode.c. Each array in the reply gets a handle, which Java owns. */
+bool encode_reply(struct message *reply, int64_t status, PyObject *value);
+bool message_resize(struct message *message, int64_t words); /* Needs no GIL. */
+
+/* call.c */
+extern PyMethodDef call_methods[];
+
+/* gil.c. None of these needs the GIL. */
+extern bool is_forked;
+bool gil_is_held(void);
+int gil_take(int64_t caller);
+void gil_give_back(int state);
+
+#endif

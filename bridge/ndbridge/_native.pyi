@@ -1,0 +1,84 @@
+# The native library, whose source is in bridge/native.
+
+from collections.abc import Callable
+from contextvars import Context
+from types import TracebackType
+from typing import Any
+
+import numpy.typing as npt
+
+# storage.c
+
+class Storage:
+    """What is known of the memory under one root array. It never keeps the root alive."""
+
+    key: int
+    """The id of the root."""
+    nbytes: int
+    borrowed: bool
+    exposed: bool
+    """Whether code outside the engine has been able to write to this memory."""
+    origin: str
+    """In guard mode, where the memory was made."""
+
+storages: dict[int, Storage]
+"""Every live storage, by the id of its root."""
+
+def root_of(array: npt.NDArray[Any], /) -> npt.NDArray[Any]:
+    """Returns the array at the end of the `.base` chain, which every view holds."""
+
+def storage_of(array: npt.NDArray[Any], /) -> Storage | None:
+    """Returns the record of the memory under `array`, if the engine holds that memory."""
+
+def add_storage(root: npt.NDArray[Any], nbytes: int, borrowed: bool, /) -> Storage:
+    """Counts `root` until its last view dies."""
+
+def adopt(result: Any, /) -> npt.NDArray[Any]:
+    """Takes over an array that a library has just made, and returns it as the engine's own.
+
+    The result shares memory with no other engine array: if it would, it is copied.
+    """
+
+def adopt_view(result: Any, /) -> npt.NDArray[Any]:
+    """Like `adopt`, for a result that may be a view of an engine array, and then stays one."""
+
+def set_routine(nbytes: int, otherwise: Callable[[Any], npt.NDArray[Any]], /) -> None:
+    """Lets `adopt` count new arrays while at most `nbytes` are owned. The rest go to `otherwise`."""
+
+def byte_counts() -> tuple[int, int, int]:
+    """Returns the bytes that are owned, those that are borrowed, and the most ever owned."""
+
+# handles.c
+
+arrays: dict[int, Any]
+"""The open arrays, by handle."""
+
+def next_handle() -> int:
+    """Returns a multiple of 8 that no handle has had."""
+
+def hold_export(memory: object, /) -> int:
+    """Holds `memory` until Java releases the handle that this returns."""
+
+def apply_releases() -> None:
+    """Drops what Java has closed since its last call."""
+
+# call.c
+
+def set_python_side(
+    functions: list[tuple[Callable[..., Any], bool]],
+    dtypes: tuple[Any, ...],
+    describe_array: Callable[[Any], tuple[int, int, tuple[int, ...]]],
+    describe_failure: Callable[[BaseException, TracebackType | None], tuple[int, str, str]],
+    closed_error: type[Exception],
+    /,
+) -> None:
+    """Gives the library what it needs to answer calls: see `engine.h`."""
+
+def open_channel(slot: Any, context: Context, /) -> int:
+    """Returns the address of a new channel, which holds both for good."""
+
+def raise_interruption() -> None:
+    """Raises what a signal handler raised inside the last call, if it did."""
+
+def decode_request(data: bytes, /) -> tuple[Any, ...]:
+    """Returns the arguments of a request."""

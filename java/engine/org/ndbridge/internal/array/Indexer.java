@@ -1,0 +1,161 @@
+package org.ndbridge.internal.array;
+
+import org.ndbridge.internal.call.Scalar;
+import org.ndbridge.internal.call.Encoder;
+import org.ndbridge.internal.call.Ops;
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.index.NDArrayIndexer;
+import ai.djl.ndarray.index.NDIndex;
+import ai.djl.ndarray.index.dim.NDIndexBooleans;
+import ai.djl.ndarray.index.dim.NDIndexElement;
+import ai.djl.ndarray.index.dim.NDIndexFixed;
+import ai.djl.ndarray.index.dim.NDIndexNull;
+import ai.djl.ndarray.index.dim.NDIndexPick;
+import ai.djl.ndarray.index.dim.NDIndexSlice;
+import ai.djl.ndarray.index.dim.NDIndexTake;
+import ai.djl.ndarray.index.full.NDIndexFullPick;
+import ai.djl.ndarray.index.full.NDIndexFullSlice;
+import ai.djl.ndarray.index.full.NDIndexFullTake;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * Passes an NDIndex to Python element by element. DJL's own reading of it, NDIndexFullSlice, throws
+ * on {@code ::-1} and miscounts bounds that are out of range.
+ */
+final class Indexer extends NDArrayIndexer {
+
+    private static final NDIndexSlice ALL = new NDIndexSlice(null, null, null);
+
+    private final NDManager manager;
+
+    Indexer(NDManager manager) {
+        this.manager = manager;
+    }
+
+    static void assign(BridgeArray array, List<Object> index, Object value) {
+        Ops._assign(array, index, value);
+    }
+
+    @Override
+    public NDArray get(NDArray array, NDIndex index) {
+        NDIndexFullPick pick = pickOf(array, index);
+        return pick == null ? get(array, items(index)) : get(array, pick);
+    }
+
+    @Override
+    public NDArray get(NDArray array, NDIndexFullPick pick) {
+        return BridgeArray.wrap(manager, Ops.pick(array, pick.getIndices(), pick.getAxis()));
+    }
+
+    @Override
+    public NDArray get(NDArray array, NDIndexFullTake take) {
+        List<Object> items = new ArrayList<>(Collections.nCopies(take.getAxis(), ALL));
+        items.add(take.getIndices());
+        return get(array, items);
+    }
+
+    @Override
+    public NDArray get(NDArray array, NDIndexFullSlice slice) {
+        return get(array, items(slice));
+    }
+
+    private NDArray get(NDArray array, List<Object> items) {
+        return BridgeArray.wrap(manager, BridgeArray.copyIfPaddle(manager, Ops._index(array, items)));
+    }
+
+    @Override
+    public void set(NDArray array, NDIndex index, Object value) {
+        if (!(value instanceof Number || value instanceof NDArray)) {
+            throw new IllegalArgumentException("Only a Number or an NDArray can be assigned");
+        }
+        Object operand = value instanceof Number ? new Scalar((Number) value) : value;
+        NDIndexFullPick pick = pickOf(array, index);
+        if (pick == null) {
+            assign(own(array), items(index), operand);
+        } else {
+            Ops._assignPicked(own(array), pick.getIndices(), pick.getAxis(), operand);
+        }
+    }
+
+    @Override
+    public void set(NDArray array, NDIndexFullSlice slice, NDArray value) {
+        assign(own(array), items(slice), value);
+    }
+
+    @Override
+    public void set(NDArray array, NDIndexFullSlice slice, Number value) {
+        assign(own(array), items(slice), new Scalar(value));
+    }
+
+    @Override
+    public void set(NDArray array, NDIndexBooleans mask, NDArray value) {
+        assign(own(array), List.of(mask.getIndex()), value);
+    }
+
+    @Override
+    public void setScalar(NDArray array, NDIndex index, Number value) {
+        try (NDArray chosen = get(array, index)) {
+            if (chosen.size() != 1) {
+                throw new IllegalArgumentException("The index selects shape " + chosen.getShape());
+            }
+        }
+        set(array, index, value);
+    }
+
+    /** A write to the copy of another engine's array would be lost. */
+    private static BridgeArray own(NDArray array) {
+        if (!(array instanceof BridgeArray)) {
+            throw new IllegalArgumentException(
+                    "Another engine's NDArray cannot be set by index: use manager.from(array)");
+        }
+        return (BridgeArray) array;
+    }
+
+    private static NDIndexFullPick pickOf(NDArray array, NDIndex index) {
+        for (NDIndexElement element : index.getIndices()) {
+            if (element instanceof NDIndexPick) {
+                return NDIndexFullPick.fromIndex(index, array.getShape())
+                        .filter(pick -> index.getEllipsisIndex() < 0)
+                        .orElseThrow(
+                                () -> new IllegalArgumentException("Only ':' can go with a pick"));
+            }
+        }
+        return null;
+    }
+
+    private static List<Object> items(NDIndex index) {
+        List<Object> items = new ArrayList<>();
+        for (NDIndexElement element : index.getIndices()) {
+            if (element instanceof NDIndexFixed) {
+                items.add(((NDIndexFixed) element).getIndex());
+            } else if (element instanceof NDIndexBooleans) {
+                items.add(((NDIndexBooleans) element).getIndex());
+            } else if (element instanceof NDIndexTake) {
+                items.add(((NDIndexTake) element).getIndex());
+            } else if (element instanceof NDIndexNull) {
+                items.add(null);
+            } else {
+                items.add(element instanceof NDIndexSlice ? element : ALL);
+            }
+        }
+        if (index.getEllipsisIndex() >= 0) {
+            items.add(index.getEllipsisIndex(), Encoder.ELLIPSIS);
+        }
+        return items;
+    }
+
+    private static List<Object> items(NDIndexFullSlice slice) {
+        List<Object> items = new ArrayList<>();
+        for (int i = 0; i < slice.getMin().length; i++) {
+            items.add(new NDIndexSlice(slice.getMin()[i], slice.getMax()[i], slice.getStep()[i]));
+        }
+        for (int axis : slice.getToSqueeze()) {
+            items.set(axis, slice.getMin()[axis]);
+        }
+        return items;
+    }
+}

@@ -1,0 +1,82 @@
+package org.ndbridge.host;
+
+import java.lang.ref.Cleaner;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * The release of one handle. It joins a native queue without waiting for Python. The next call from
+ * any thread empties the queue first; if none comes, a background thread does.
+ */
+public final class Releases implements Runnable {
+
+    private static final long IDLE_NANOSECONDS = 5_000_000;
+    private static final Cleaner CLEANER = Cleaner.create();
+    private static final Thread SWEEPER =
+            new Thread(null, Releases::sweep, "ndbridge-releases", EngineThread.STACK_BYTES, false);
+
+    private static volatile boolean asleep;
+
+    private final long handle;
+
+    private Releases(long handle) {
+        this.handle = handle;
+    }
+
+    /** Releases a handle when {@code holder} is collected, or the result is cleaned. */
+    public static Cleaner.Cleanable register(Object holder, long handle) {
+        return CLEANER.register(holder, new Releases(handle));
+    }
+
+    /** Collects, even under -XX:+DisableExplicitGC, and waits for the releases that follow. */
+    public static void collect() throws InterruptedException {
+        BlockingQueue<Thread> cleaned = new ArrayBlockingQueue<>(1);
+        CLEANER.register(new Object(), () -> cleaned.add(Thread.currentThread()));
+        forceCollection();
+        Thread cleaner = cleaned.poll(1, TimeUnit.SECONDS);
+        // The Cleaner takes its work in no order, so wait until it has none left.
+        for (int waits = 0; cleaner != null && waits < 1000; waits++) {
+            Thread.sleep(1);
+            if (cleaner.getState() == Thread.State.TIMED_WAITING) {
+                return;
+            }
+        }
+    }
+
+    static void start() {
+        SWEEPER.setDaemon(true);
+        SWEEPER.setContextClassLoader(null);
+        SWEEPER.start();
+    }
+
+    @Override
+    public void run() {
+        enqueue(handle);
+        if (asleep) {
+            asleep = false;
+            LockSupport.unpark(SWEEPER);
+        }
+    }
+
+    private static void sweep() {
+        while (true) {
+            Thread.interrupted();
+            LockSupport.parkNanos(IDLE_NANOSECONDS);
+            if (!applyIfIdle()) {
+                asleep = true;
+                if (!applyIfIdle()) {
+                    LockSupport.park();
+                }
+            }
+        }
+    }
+
+    private static native void enqueue(long handle);
+
+    /** Empties the queue, unless a call came since last time. Tells whether anything happened. */
+    private static native boolean applyIfIdle();
+
+    private static native void forceCollection();
+}
