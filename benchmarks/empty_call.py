@@ -1,4 +1,4 @@
-"""Publishes a function that does nothing, to be called through JPype and through the C library."""
+"""Publishes a function that does nothing, to be called through JPype."""
 
 import jpype
 
@@ -9,4 +9,3 @@ def nothing() -> int:
 
 system = jpype.JClass("java.lang.System")
 system.getProperties().put("bench.proxy", jpype.JProxy("java.lang.Runnable", dict={"run": nothing}))
-system.setProperty("bench.function", str(id(nothing)))

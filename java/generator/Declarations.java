@@ -12,7 +12,8 @@ final class Declarations {
 
     static void write(List<List<String>> lines) throws IOException {
         List<String> dtypes = rest(lines.get(0));
-        List<String> djl = Stream.of(DataType.values()).map(Enum::name).collect(Collectors.toList());
+        List<String> djl =
+                Stream.of(DataType.values()).map(Enum::name).collect(Collectors.toList());
         if (!dtypes.equals(djl)) {
             throw new IllegalStateException("Python has the dtypes " + dtypes + ", DJL " + djl);
         }
@@ -29,7 +30,8 @@ final class Declarations {
             for (int i = chain.size() - 1; i >= 0; i--) {
                 thrown = String.format("new %s(message).initCause(%s)", chain.get(i), thrown);
             }
-            source.append(String.format("      case %d: return (RuntimeException) %s;%n", kind, thrown));
+            source.append(
+                    String.format("      case %d: return (RuntimeException) %s;%n", kind, thrown));
         }
         source.append("      default: throw new AssertionError(kind);\n    }\n  }\n}\n");
         Generator.save("call", "Declarations", source);

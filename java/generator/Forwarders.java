@@ -13,8 +13,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Writes each DJL method that computes arrays as a call of an op with the same arguments, and checks
- * them against the op's. A method that needs more is written by hand.
+ * Writes each DJL method that computes arrays as a call of an op with the same arguments, and
+ * checks them against the op's. A method that needs more is written by hand.
  */
 final class Forwarders {
 

@@ -58,7 +58,8 @@ final class Services {
             reads.append(String.format("      this.%s = %s;%n", name, value));
         }
         return String.format(
-                "  public static final class %1$s {%n%2$s    %1$s(List<?> items) {%n%3$s    }%n  }%n",
+                "  public static final class %1$s {%n%2$s    %1$s(List<?> items) {%n%3$s    }%n "
+                    + " }%n",
                 line.get(1), fields, reads);
     }
 

@@ -5,7 +5,7 @@ import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 
-import org.ndbridge.host.Host;
+import org.ndbridge.internal.call.MemoryServices;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
@@ -25,16 +25,14 @@ public class Crossing {
     private ByteBuffer buffer;
     private NDArray array;
     private Runnable proxy;
-    private long function;
 
-    /** Takes the empty Python function that empty_call.py has published, in both forms. */
+    /** Takes the empty Python function that empty_call.py has published. */
     @Setup
     public void setUp() {
         manager = NDManager.newBaseManager("NDBridge");
         buffer = manager.allocateDirect(bytes);
         array = manager.ones(new Shape(bytes), DataType.UINT8);
         proxy = (Runnable) System.getProperties().remove("bench.proxy");
-        function = Long.getLong("bench.function");
     }
 
     @Benchmark
@@ -43,8 +41,8 @@ public class Crossing {
     }
 
     @Benchmark
-    public long nativeCall() {
-        return Host.call(function);
+    public void nativeCall() {
+        MemoryServices.flushReleases();
     }
 
     @Benchmark

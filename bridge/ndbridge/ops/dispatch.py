@@ -99,7 +99,6 @@ class Op:
         self._array_at = self.operand_at + self.list_at + self.index_at
         self._several = several
         self._plans: dict[tuple[Hashable, ...], Plan] = {}
-        self.closed_ufuncs: dict[DType, Any] = {}
         self.run = self._runner()
         """Runs the op on values. An op that writes returns what its target has become."""
         ops[name] = _by_spelling[_spelling(name)] = self

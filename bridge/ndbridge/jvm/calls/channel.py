@@ -23,7 +23,7 @@ def open_channel(slot: Any) -> int:
 def _resolve(table: str, name: str) -> int:
     """Returns the number of an op, or of a service in the module that `table` names."""
     if table == "ops":
-        op = dispatch.find(name)
+        op = dispatch.ops[name]
         entry = op.run, op.writes
     else:
         importlib.import_module(f"ndbridge.jvm.calls.services.{table}")

@@ -1,9 +1,8 @@
 package org.ndbridge;
 
 import org.ndbridge.internal.BridgeEngine;
-import org.ndbridge.internal.call.Remote;
 import org.ndbridge.internal.call.MemoryServices;
-import org.ndbridge.internal.Interop;
+import org.ndbridge.internal.call.Remote;
 
 /**
  * Fails a test that leaves arrays open: {@code try (LeakCheck check = new LeakCheck()) { ... }}.
@@ -16,9 +15,9 @@ public final class LeakCheck implements AutoCloseable {
 
     /** Notes what is alive now. */
     public LeakCheck() {
-BridgeEngine.NDBRIDGE.connect();
-start = MemoryServices.startLeakCheck();
-}
+        BridgeEngine.NDBRIDGE.connect();
+        start = MemoryServices.startLeakCheck();
+    }
 
     /**
      * Checks what was made since.
@@ -27,12 +26,12 @@ start = MemoryServices.startLeakCheck();
      */
     @Override
     public void close() {
-try (Remote since = start) {
-start = null;
-String report = since == null ? "" : MemoryServices.leaksSince(since);
-if (!report.isEmpty()) {
-throw new AssertionError(report);
-}
-}
+        try (Remote since = start) {
+            start = null;
+            String report = since == null ? "" : MemoryServices.leaksSince(since);
+            if (!report.isEmpty()) {
+                throw new AssertionError(report);
+            }
+        }
     }
 }

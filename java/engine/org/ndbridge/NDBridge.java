@@ -2,11 +2,8 @@ package org.ndbridge;
 
 import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.call.MemoryServices;
-import org.ndbridge.internal.Interop;
 
 import java.util.Collections;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 
 /** What ndbridge offers beyond DJL's API: a view of the engine's memory, and a limit to it. */
@@ -32,7 +29,7 @@ public final class NDBridge {
      */
     public static String leakReport() {
         BridgeEngine.NDBRIDGE.connect();
-return MemoryServices.leakReport();
+        return MemoryServices.leakReport();
     }
 
     /**
@@ -42,6 +39,6 @@ return MemoryServices.leakReport();
      */
     public static void setMemoryLimit(Long bytes) {
         BridgeEngine.NDBRIDGE.connect();
-MemoryServices.setMemoryLimit(bytes);
+        MemoryServices.setMemoryLimit(bytes);
     }
 }

@@ -1,16 +1,17 @@
 package org.ndbridge.internal;
 
-import org.ndbridge.internal.model.BridgeModel;
-import org.ndbridge.internal.array.Collector;
-import org.ndbridge.internal.array.BridgeManager;
-import org.ndbridge.internal.host.Interpreter;
-import org.ndbridge.internal.call.EngineServices;
 import ai.djl.Device;
 import ai.djl.Model;
 import ai.djl.engine.Engine;
 import ai.djl.engine.StandardCapabilities;
 import ai.djl.ndarray.NDManager;
 import ai.djl.training.GradientCollector;
+
+import org.ndbridge.internal.array.BridgeManager;
+import org.ndbridge.internal.array.Collector;
+import org.ndbridge.internal.call.EngineServices;
+import org.ndbridge.internal.host.Interpreter;
+import org.ndbridge.internal.model.BridgeModel;
 
 /** The engine, under either of its names. Python starts when one is first asked for. */
 public final class BridgeEngine extends Engine {
@@ -26,7 +27,6 @@ public final class BridgeEngine extends Engine {
 
     /** The engine under the name and rank of the one that DJL removed. */
     public static final BridgeEngine PADDLE = new BridgeEngine(PADDLE_NAME, PADDLE_RANK);
-
 
     private static volatile boolean connected;
 

@@ -1,15 +1,15 @@
 package org.ndbridge.internal;
 
-import org.ndbridge.internal.array.BridgeArray;
-import org.ndbridge.internal.call.ArrayServices;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
+
+import org.ndbridge.internal.array.BridgeArray;
+import org.ndbridge.internal.call.ArrayServices;
 
 import java.util.List;
 
 /** What the Python package needs from this one. */
 public final class Interop {
-
 
     private Interop() {}
 

@@ -14,9 +14,9 @@ import java.util.function.Function;
 /**
  * What a process has only one of: the link to its Python. Not part of the public API.
  *
- * <p>The native library carries this package and defines it in the bootstrap loader. JPype never lets
- * go of a class that it has seen, so only JDK types pass through here, and any class loader that
- * uses the engine can still be collected.
+ * <p>The native library carries this package and defines it in the bootstrap loader. JPype never
+ * lets go of a class that it has seen, so only JDK types pass through here, and any class loader
+ * that uses the engine can still be collected.
  */
 public final class Host {
 

@@ -6,8 +6,8 @@ import java.lang.annotation.Native;
  * The call protocol. The native library gets these numbers through {@code javac -h}.
  *
  * <p>A message is a row of 64-bit words. A request is a function's number, a count, and that many
- * values. A reply is {@link #RETURNED} or {@link #RAISED}, and one value. A value starts with one of
- * the tags below or, in a request, with a positive word: the handle of an array.
+ * values. A reply is {@link #RETURNED} or {@link #RAISED}, and one value. A value starts with one
+ * of the tags below or, in a request, with a positive word: the handle of an array.
  */
 public final class Protocol {
 

@@ -1,14 +1,5 @@
 package org.ndbridge.internal.array;
 
-import org.ndbridge.internal.BridgeEngine;
-import org.ndbridge.internal.call.Outgoing;
-import org.ndbridge.internal.call.Scalar;
-import org.ndbridge.internal.call.Handle;
-import org.ndbridge.internal.call.Incoming;
-import org.ndbridge.internal.call.Ops;
-import org.ndbridge.internal.call.ArrayServices;
-import org.ndbridge.internal.call.GradientServices;
-import org.ndbridge.internal.call.TransferServices;
 import ai.djl.Device;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
@@ -18,6 +9,16 @@ import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.ndarray.types.SparseFormat;
 import ai.djl.util.Float16Utils;
+
+import org.ndbridge.internal.BridgeEngine;
+import org.ndbridge.internal.call.ArrayServices;
+import org.ndbridge.internal.call.GradientServices;
+import org.ndbridge.internal.call.Handle;
+import org.ndbridge.internal.call.Incoming;
+import org.ndbridge.internal.call.Ops;
+import org.ndbridge.internal.call.Outgoing;
+import org.ndbridge.internal.call.Scalar;
+import org.ndbridge.internal.call.TransferServices;
 
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
@@ -36,8 +37,12 @@ import java.util.stream.IntStream;
 /** An NDArray that lives in Python. These are the methods that are not a plain call of an op. */
 public final class BridgeArray extends ManagedArray {
 
+    /** How many elements DJL prints by default. */
+    private static final int PRINTED_SIZE = 100;
 
-    private long[][] lod = {};
+    private static final long[][] NO_LOD = {};
+
+    private long[][] lod = NO_LOD;
 
     private BridgeArray(NDManager manager, Handle handle) {
         super(manager, handle);
@@ -123,7 +128,10 @@ public final class BridgeArray extends ManagedArray {
             return copy ? duplicate() : this;
         }
         NDManager own = getManager();
-        NDManager there = own instanceof BridgeManager ? ((BridgeManager) own).onDevice(device) : own.newSubManager(device);
+        NDManager there =
+                own instanceof BridgeManager
+                        ? ((BridgeManager) own).onDevice(device)
+                        : own.newSubManager(device);
         return named(wrap(there, Ops.duplicate(this)));
     }
 
@@ -135,7 +143,7 @@ public final class BridgeArray extends ManagedArray {
 
     @Override
     public NDArray toDense() {
-        return duplicate();
+        return named(result(Ops.toDense(this)));
     }
 
     @Override
@@ -354,6 +362,23 @@ public final class BridgeArray extends ManagedArray {
         try (NDArray parts = real()) {
             return "complex64, by its parts: " + parts;
         }
+    }
+
+    @Override
+    public String toDebugString() {
+        return isLarge(PRINTED_SIZE) ? Printing.start(this, PRINTED_SIZE) : super.toDebugString();
+    }
+
+    @Override
+    public String toDebugString(
+            int maxSize, int maxDepth, int maxRows, int maxColumns, boolean withContent) {
+        return withContent && isLarge(maxSize)
+                ? Printing.start(this, Math.min(maxSize, maxRows * maxColumns))
+                : super.toDebugString(maxSize, maxDepth, maxRows, maxColumns, withContent);
+    }
+
+    private boolean isLarge(int maxSize) {
+        return !isReleased() && getDataType() != DataType.STRING && size() > Math.max(1, maxSize);
     }
 
     private NDArray named(NDArray copy) {

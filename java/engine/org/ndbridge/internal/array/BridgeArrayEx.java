@@ -1,20 +1,18 @@
 package org.ndbridge.internal.array;
 
-import org.ndbridge.internal.call.Handle;
-import org.ndbridge.internal.call.Ops;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.index.NDArrayIndexer;
 import ai.djl.ndarray.types.SparseFormat;
 
-import java.util.ArrayList;
-import java.util.Arrays;
+import org.ndbridge.internal.call.Handle;
+import org.ndbridge.internal.call.Ops;
+
 import java.util.List;
 
 /** The methods of NDArrayEx whose arguments are not those of their op. */
 public final class BridgeArrayEx extends ArrayExOps {
-
 
     private final BridgeArray array;
 
@@ -62,7 +60,8 @@ public final class BridgeArrayEx extends ArrayExOps {
     public NDList multiBoxTarget(
             NDList inputs, float iou, float ignore, float ratio, float threshold, int negatives) {
         NDArray[] in = padded(inputs, 3);
-return array.results(Ops.multiBoxTarget(in[0], in[1], in[2], iou, ignore, ratio, threshold, negatives));
+        return array.results(
+                Ops.multiBoxTarget(in[0], in[1], in[2], iou, ignore, ratio, threshold, negatives));
     }
 
     @Override
@@ -75,7 +74,9 @@ return array.results(Ops.multiBoxTarget(in[0], in[1], in[2], iou, ignore, ratio,
             boolean force,
             int topK) {
         NDArray[] in = padded(inputs, 3);
-return array.results(Ops.multiBoxDetection(in[0], in[1], in[2], clip, threshold, background, overlap, force, topK));
+        return array.results(
+                Ops.multiBoxDetection(
+                        in[0], in[1], in[2], clip, threshold, background, overlap, force, topK));
     }
 
     @Override
@@ -88,7 +89,7 @@ return array.results(Ops.multiBoxDetection(in[0], in[1], in[2], clip, threshold,
             float rho,
             float epsilon) {
         NDArray[] in = padded(inputs, 4);
-discard(Ops.adadeltaUpdate(in[0], in[1], in[2], in[3], decay, rescale, clip, rho, epsilon));
+        discard(Ops.adadeltaUpdate(in[0], in[1], in[2], in[3], decay, rescale, clip, rho, epsilon));
     }
 
     @Override
@@ -101,7 +102,7 @@ discard(Ops.adadeltaUpdate(in[0], in[1], in[2], in[3], decay, rescale, clip, rho
             float clip,
             float epsilon) {
         NDArray[] in = padded(inputs, 3);
-discard(Ops.adagradUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, epsilon));
+        discard(Ops.adagradUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, epsilon));
         // DJL's Adagrad makes this sparse copy at every step, in the weight's manager.
         if (inputs.get(1).getSparseFormat() == SparseFormat.ROW_SPARSE) {
             inputs.get(1).close();
@@ -123,8 +124,10 @@ discard(Ops.adagradUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, epsil
             boolean lazy,
             boolean adamw) {
         NDArray[] in = padded(inputs, 4);
-discard(Ops.adamUpdate(in[0], in[1], in[2], in[3], rate, corrected, decay, rescale, clip, beta1, beta2, epsilon,
-                        adamw));
+        discard(
+                Ops.adamUpdate(
+                        in[0], in[1], in[2], in[3], rate, corrected, decay, rescale, clip, beta1,
+                        beta2, epsilon, adamw));
     }
 
     @Override
@@ -137,7 +140,7 @@ discard(Ops.adamUpdate(in[0], in[1], in[2], in[3], rate, corrected, decay, resca
             float clip,
             float momentum) {
         NDArray[] in = padded(inputs, 3);
-discard(Ops.nagUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum));
+        discard(Ops.nagUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum));
     }
 
     @Override
@@ -153,7 +156,10 @@ discard(Ops.nagUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum)
             float epsilon,
             boolean centered) {
         NDArray[] in = padded(inputs, 5);
-discard(Ops.rmspropUpdate(in[0], in[1], in[2], in[3], in[4], rate, decay, rescale, clip, rho, momentum, epsilon, centered));
+        discard(
+                Ops.rmspropUpdate(
+                        in[0], in[1], in[2], in[3], in[4], rate, decay, rescale, clip, rho,
+                        momentum, epsilon, centered));
     }
 
     @Override
@@ -167,7 +173,7 @@ discard(Ops.rmspropUpdate(in[0], in[1], in[2], in[3], in[4], rate, decay, rescal
             float momentum,
             boolean lazy) {
         NDArray[] in = padded(inputs, 3);
-discard(Ops.sgdUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum));
+        discard(Ops.sgdUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum));
     }
 
     /** An update returns the weight, for which Java needs no second handle. */

@@ -1,20 +1,21 @@
 package org.ndbridge.internal.array;
 
-import org.ndbridge.internal.BridgeEngine;
-import org.ndbridge.internal.call.Handle;
-import org.ndbridge.internal.call.ClosedException;
-import org.ndbridge.internal.call.EngineServices;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.concurrent.atomic.AtomicLong;
-import ai.djl.ndarray.BaseNDManager;
 import ai.djl.Device;
 import ai.djl.engine.Engine;
+import ai.djl.ndarray.BaseNDManager;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 
+import org.ndbridge.internal.BridgeEngine;
+import org.ndbridge.internal.call.ClosedException;
+import org.ndbridge.internal.call.EngineServices;
+import org.ndbridge.internal.call.Handle;
+
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * A node of the manager tree.
@@ -26,7 +27,6 @@ public class BridgeManager extends Factories {
 
     /** Holds nothing, so that a Cleaner can release what nobody closed. */
     static final BridgeManager ROOT = new Root();
-
 
     private static final AtomicLong UIDS = new AtomicLong();
 
@@ -126,12 +126,22 @@ public class BridgeManager extends Factories {
 
     @Override
     public String toString() {
-        return String.format("Name: %s Parent Name: %s isOpen: %b Resource size: %d", getName(), parent == null ? "No Parent" : parent.getName(), isOpen(), resourceCount());
+        return String.format(
+                "Name: %s Parent Name: %s isOpen: %b Resource size: %d",
+                getName(),
+                parent == null ? "No Parent" : parent.getName(),
+                isOpen(),
+                resourceCount());
     }
 
     @Override
     public void debugDump(int level) {
-        System.out.println("    ".repeat(level) + "\\--- NDManager(" + uid + ") resource count: " + resourceCount());
+        System.out.println(
+                "    ".repeat(level)
+                        + "\\--- NDManager("
+                        + uid
+                        + ") resource count: "
+                        + resourceCount());
         for (AutoCloseable resource : resources.values()) {
             if (resource instanceof BaseNDManager) {
                 ((BaseNDManager) resource).debugDump(level + 1);

@@ -1,13 +1,13 @@
 package org.ndbridge.internal.array;
 
-import org.ndbridge.internal.call.Remote;
-import org.ndbridge.internal.call.GradientServices;
 import ai.djl.ndarray.NDArray;
 import ai.djl.training.GradientCollector;
 
+import org.ndbridge.internal.call.GradientServices;
+import org.ndbridge.internal.call.Remote;
+
 /** Has Python record ops for Paddle's autograd, until it is closed. */
 public final class Collector implements GradientCollector {
-
 
     private final Remote recording = GradientServices.openCollector();
 

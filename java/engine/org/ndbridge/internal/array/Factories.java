@@ -1,19 +1,18 @@
 package org.ndbridge.internal.array;
 
-import ai.djl.paddlepaddle.engine.PpNDArray;
-import ai.djl.paddlepaddle.engine.PpNDManager;
-import org.ndbridge.internal.call.Incoming;
-import org.ndbridge.internal.call.Ops;
-import org.ndbridge.internal.call.ArrayServices;
-import java.util.stream.Collectors;
 import ai.djl.Device;
-import ai.djl.ndarray.BaseNDManager;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
+import ai.djl.paddlepaddle.engine.PpNDArray;
+import ai.djl.paddlepaddle.engine.PpNDManager;
 import ai.djl.util.PairList;
+
+import org.ndbridge.internal.call.ArrayServices;
+import org.ndbridge.internal.call.Incoming;
+import org.ndbridge.internal.call.Ops;
 
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -26,10 +25,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /** The methods of a manager that make arrays. */
 public abstract class Factories extends PpNDManager {
-
 
     Factories(NDManager parent, Device device) {
         super(parent, device);
@@ -200,15 +199,24 @@ public abstract class Factories extends PpNDManager {
         return make(Ops.sampleGamma(alpha, beta, shape));
     }
 
+    @Override
+    public NDArray decode(InputStream stream) throws IOException {
+        return ArrayFiles.decode(this, stream);
+    }
+
     /** NumPy reads its own files, of which DJL misreads the big-endian ones. */
     @Override
     public NDList load(Path path) {
         try (InputStream in = new BufferedInputStream(Files.newInputStream(path))) {
-            List<ArrayServices.Named> found = ArrayServices.readNumpy(path.toAbsolutePath().toString());
+            List<ArrayServices.Named> found =
+                    ArrayServices.readNumpy(path.toAbsolutePath().toString());
             if (found == null) {
                 return NDList.decode(this, in);
             }
-            NDList arrays = BridgeArray.wrapAll(this, found.stream().map(named -> named.array).collect(Collectors.toList()));
+            NDList arrays =
+                    BridgeArray.wrapAll(
+                            this,
+                            found.stream().map(named -> named.array).collect(Collectors.toList()));
             for (int i = 0; i < arrays.size(); i++) {
                 arrays.get(i).setName(found.get(i).name);
             }

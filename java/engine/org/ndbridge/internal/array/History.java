@@ -2,6 +2,7 @@ package org.ndbridge.internal.array;
 
 import org.ndbridge.internal.call.Handle;
 import org.ndbridge.internal.call.MemoryServices;
+
 import java.util.stream.Collectors;
 
 /** Guard mode's record of where an array was made and where it was closed. */

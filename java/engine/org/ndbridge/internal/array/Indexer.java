@@ -1,8 +1,5 @@
 package org.ndbridge.internal.array;
 
-import org.ndbridge.internal.call.Scalar;
-import org.ndbridge.internal.call.Encoder;
-import org.ndbridge.internal.call.Ops;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.index.NDArrayIndexer;
@@ -17,6 +14,10 @@ import ai.djl.ndarray.index.dim.NDIndexTake;
 import ai.djl.ndarray.index.full.NDIndexFullPick;
 import ai.djl.ndarray.index.full.NDIndexFullSlice;
 import ai.djl.ndarray.index.full.NDIndexFullTake;
+
+import org.ndbridge.internal.call.Encoder;
+import org.ndbridge.internal.call.Ops;
+import org.ndbridge.internal.call.Scalar;
 
 import java.util.ArrayList;
 import java.util.Collections;
@@ -64,7 +65,8 @@ final class Indexer extends NDArrayIndexer {
     }
 
     private NDArray get(NDArray array, List<Object> items) {
-        return BridgeArray.wrap(manager, BridgeArray.copyIfPaddle(manager, Ops._index(array, items)));
+        return BridgeArray.wrap(
+                manager, BridgeArray.copyIfPaddle(manager, Ops._index(array, items)));
     }
 
     @Override

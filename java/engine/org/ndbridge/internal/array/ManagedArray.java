@@ -1,8 +1,5 @@
 package org.ndbridge.internal.array;
 
-import org.ndbridge.internal.call.Handle;
-import org.ndbridge.internal.call.ClosedException;
-import org.ndbridge.internal.call.Incoming;
 import ai.djl.Device;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
@@ -10,6 +7,10 @@ import ai.djl.ndarray.NDScope;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.ndarray.types.SparseFormat;
+
+import org.ndbridge.internal.call.ClosedException;
+import org.ndbridge.internal.call.Handle;
+import org.ndbridge.internal.call.Incoming;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;

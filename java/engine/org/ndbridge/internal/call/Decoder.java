@@ -42,7 +42,8 @@ final class Decoder {
 
     static <T> Map<String, T> map(Object entries, Function<Object, T> convert) {
         Map<String, T> converted = new LinkedHashMap<>();
-        ((Map<?, ?>) entries).forEach((key, value) -> converted.put((String) key, convert.apply(value)));
+        ((Map<?, ?>) entries)
+                .forEach((key, value) -> converted.put((String) key, convert.apply(value)));
         return converted;
     }
 

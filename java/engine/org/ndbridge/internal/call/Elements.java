@@ -1,11 +1,11 @@
 package org.ndbridge.internal.call;
 
-import org.ndbridge.host.Protocol;
-import java.lang.ref.Reference;
 import ai.djl.ndarray.types.DataType;
 
 import org.ndbridge.host.Host;
+import org.ndbridge.host.Protocol;
 
+import java.lang.ref.Reference;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -15,7 +15,6 @@ import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 import java.util.Arrays;
-import java.util.List;
 
 /** Sizes of arrays, and copies between Java's typed buffers and raw bytes. */
 final class Elements {
@@ -62,7 +61,8 @@ final class Elements {
      * Copies to or from leased memory. Only this thread knows the lease's handle, so the memory
      * stays alive whatever other threads close.
      */
-    static void copyLeased(TransferServices.Lease lease, Buffer data, long bytes, boolean toPython) {
+    static void copyLeased(
+            TransferServices.Lease lease, Buffer data, long bytes, boolean toPython) {
         Buffer rest = data.slice();
         for (long done = 0; done < bytes; done += WINDOW_BYTES) {
             int size = (int) Math.min(WINDOW_BYTES, bytes - done);

@@ -1,6 +1,5 @@
 package org.ndbridge.internal.call;
 
-import java.util.Arrays;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
@@ -12,8 +11,8 @@ import java.lang.ref.Reference;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.Collections;
-import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -23,7 +22,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * it. The caller owns each handle that a method returns.
  */
 public final class Incoming {
-
 
     /** The cleaners of our own buffers, which stand for them because they compare by identity. */
     private static final Set<Object> OWN =
@@ -86,7 +84,7 @@ public final class Incoming {
             long offset = Host.address(data) - start;
             try {
                 return TransferServices.reimport(
-                                start, root.capacity(), offset, data.isReadOnly(), shape, dataType);
+                        start, root.capacity(), offset, data.isReadOnly(), shape, dataType);
             } finally {
                 Reference.reachabilityFence(data);
             }

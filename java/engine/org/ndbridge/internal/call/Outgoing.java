@@ -1,19 +1,18 @@
 package org.ndbridge.internal.call;
 
+import ai.djl.ndarray.types.DataType;
+
 import org.ndbridge.host.Host;
 import org.ndbridge.host.Releases;
-import ai.djl.ndarray.types.DataType;
 
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
-import java.util.List;
 import java.util.function.IntFunction;
 
 /** Memory going out. What a method returns stays valid after the array is closed. */
 public final class Outgoing {
-
 
     /** The largest array that every JVM allocates. */
     private static final int MAX_LENGTH = Integer.MAX_VALUE - 8;
@@ -54,7 +53,8 @@ public final class Outgoing {
     private static ByteBuffer export(Handle array) {
         ByteBuffer export = array.export;
         if (export == null) {
-            TransferServices.Export shared = TransferServices.export(array, Settings.exportBudget());
+            TransferServices.Export shared =
+                    TransferServices.export(array, Settings.exportBudget());
             if (shared != null) {
                 // Every slice and view of this buffer holds it, and so the memory.
                 export = Host.window(shared.address, length(array, 1));

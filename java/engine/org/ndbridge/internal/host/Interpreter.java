@@ -1,11 +1,11 @@
 package org.ndbridge.internal.host;
 
-import org.ndbridge.internal.Version;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ai.djl.engine.EngineException;
 
 import org.ndbridge.host.Host;
+import org.ndbridge.internal.Version;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -1,10 +1,5 @@
 package org.ndbridge.internal.model;
 
-import org.ndbridge.internal.array.BridgeManager;
-import org.ndbridge.internal.array.BridgeArray;
-import org.ndbridge.internal.call.Remote;
-import org.ndbridge.internal.call.Handle;
-import org.ndbridge.internal.call.ModelsServices;
 import ai.djl.Device;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
@@ -15,6 +10,12 @@ import ai.djl.nn.ParameterList;
 import ai.djl.training.ParameterStore;
 import ai.djl.util.PairList;
 
+import org.ndbridge.internal.array.BridgeArray;
+import org.ndbridge.internal.array.BridgeManager;
+import org.ndbridge.internal.call.Handle;
+import org.ndbridge.internal.call.ModelsServices;
+import org.ndbridge.internal.call.Remote;
+
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +24,6 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** The block of a model that Python runs. Each DJL Predictor gets a session of its own. */
 final class PythonBlock extends AbstractSymbolBlock {
-
 
     /** The folder in which the model was found. */
     final Path folder;
@@ -37,7 +37,8 @@ final class PythonBlock extends AbstractSymbolBlock {
     PythonBlock(
             NDManager manager, Path path, String prefix, String name, Map<String, String> options) {
         String location = path.toAbsolutePath().toString();
-        ModelsServices.Loaded loaded = ModelsServices.loadModel(location, prefix, name, options, gpu(manager));
+        ModelsServices.Loaded loaded =
+                ModelsServices.loadModel(location, prefix, name, options, gpu(manager));
         model = loaded.model;
         folder = Path.of(loaded.folder);
         PairList<String, Shape> inputs = describe(loaded.inputs);
@@ -55,9 +56,13 @@ final class PythonBlock extends AbstractSymbolBlock {
             PairList<String, Object> params) {
         List<List<long[]>> lods = new ArrayList<>();
         for (NDArray input : inputs) {
-            lods.add(input instanceof BridgeArray ? List.of(((BridgeArray) input).getLoD()) : List.of());
+            lods.add(
+                    input instanceof BridgeArray
+                            ? List.of(((BridgeArray) input).getLoD())
+                            : List.of());
         }
-        List<ModelsServices.Result> reply = ModelsServices.predict(session(store.getManager()), inputs, lods);
+        List<ModelsServices.Result> reply =
+                ModelsServices.predict(session(store.getManager()), inputs, lods);
         NDManager manager = inputs.isEmpty() ? store.getManager() : inputs.head().getManager();
         List<Handle> handles = new ArrayList<>();
         reply.forEach(result -> handles.add(result.array));
