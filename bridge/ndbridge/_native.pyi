@@ -43,7 +43,7 @@ def adopt_view(result: Any, /) -> npt.NDArray[Any]:
     """Like `adopt`, for a result that may be a view of an engine array, and then stays one."""
 
 def set_routine(nbytes: int, otherwise: Callable[[Any], npt.NDArray[Any]], /) -> None:
-    """Lets `adopt` count new arrays while at most `nbytes` are owned. The rest go to `otherwise`."""
+    """Has `adopt` count new arrays while at most `nbytes` are owned. `otherwise` has the rest."""
 
 def byte_counts() -> tuple[int, int, int]:
     """Returns the bytes that are owned, those that are borrowed, and the most ever owned."""

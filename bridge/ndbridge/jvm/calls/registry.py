@@ -1,7 +1,7 @@
 """Declaring a service: a function that Java calls, and that is not an op.
 
 A service lives in a module of `services`. `scripts/signatures.py` reads its annotations, and the
-build turns them into a typed Java method: `load_model` in `models.py` is `ModelsServices.loadModel`.
+build makes a typed Java method: `load_model` in `models.py` is `ModelsServices.loadModel`.
 """
 
 from collections.abc import Callable
