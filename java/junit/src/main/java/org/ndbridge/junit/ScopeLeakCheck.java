@@ -1,0 +1,34 @@
+package org.ndbridge.junit;
+
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDScope;
+
+import java.lang.reflect.Field;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** A leak check for any engine. DJL has each new array of a thread register with its scope. */
+final class ScopeLeakCheck implements AutoCloseable {
+
+    private final NDScope scope = new NDScope();
+
+    @Override
+    public void close() throws ReflectiveOperationException {
+        try (scope) {
+            Field resources = NDScope.class.getDeclaredField("resources"); // It has no getter.
+            resources.setAccessible(true);
+            Map<?, ?> made = (Map<?, ?>) resources.get(scope);
+            List<String> open =
+                    made.keySet().stream()
+                            .map(NDArray.class::cast)
+                            .filter(array -> !array.isReleased())
+                            .map(array -> array.getShape() + " " + array.getDataType())
+                            .collect(Collectors.toList());
+            made.clear(); // A check closes nothing: the arrays may be in use.
+            if (!open.isEmpty()) {
+                throw new AssertionError("These arrays are still open: " + open);
+            }
+        }
+    }
+}
