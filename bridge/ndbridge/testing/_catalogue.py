@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import ndbridge
-from ndbridge.jvm.calls import services
+from ndbridge.jvm.calls import remotes
 from ndbridge.jvm.driving.interop import java
 from ndbridge.jvm.hosting import connection
 from ndbridge.memory.layout import address_of
@@ -296,7 +296,7 @@ def _close_during_run(control: bool, closes_model: bool) -> None:
     model, predictor = s.load(s.row_sums_model())
     ones = s.new_manager().ones(java("ai.djl.ndarray.types.Shape")(2, 4))
     s.predict(predictor, ones)
-    session = list(services._objects.values())[-1]
+    session = list(remotes._held.values())[-1][0]
     with ThreadPoolExecutor() as pool:
         with session._lock:
             result = pool.submit(s.predict, predictor, ones)
