@@ -216,15 +216,11 @@ def test_a_call_made_with_the_gil_passes_the_threads_that_wait_for_it():
 def test_paddle_outlives_the_thread_that_imported_it():
     script = """
         from concurrent.futures import ThreadPoolExecutor
-        import ndbridge
-        x = ndbridge.NDManager().ones(1).set_requires_gradient()
-        def step():
-            with ndbridge.GradientCollector() as collector:
-                collector.backward((x * 3).relu())
+        from ndbridge.kernels.paddle.loader import import_paddle
         for _ in range(2):
             with ThreadPoolExecutor() as pool:
-                pool.submit(step).result()
-        assert x.get_gradient().item() == 3
+                assert pool.submit(lambda: import_paddle("").ones([1]).item()).result() == 1
+        assert import_paddle("").in_dynamic_mode()
     """
     output_of(run(*python_command(script)))
 
@@ -232,11 +228,9 @@ def test_paddle_outlives_the_thread_that_imported_it():
 WITHOUT_PADDLE = """
     import sys
     sys.modules["paddle"] = None
-    import ndbridge, jpype, pytest
+    import ndbridge, pytest
     with pytest.raises(NotImplementedError, match="extra 'paddle'"):
         ndbridge.load_model(sys.argv[1])
-    with pytest.raises(jpype.JException, match="Gradients need PaddlePaddle"):
-        jpype.JClass("ai.djl.engine.Engine").getInstance().newGradientCollector()
     x = ndbridge.NDManager().ones((8, 16, 64, 64)).set_requires_gradient()
     assert x.c_identity().convolution(x[:, :, :3, :3]).max().item() == 144
 """

@@ -1,13 +1,9 @@
-/* Installs the package org.ndbridge.host, stands in for libjvm so that JPype joins a running JVM, and ends the
- * process safely. */
-#include <dlfcn.h>
-#include <pthread.h>
+/* Installs the package org.ndbridge.host, stands in for libjvm so that JPype joins a running JVM,
+ * and ends the process safely. */
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "host.h"
+#include "os.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -42,22 +38,37 @@ static jobject JNICALL host_read_static(JNIEnv *env, jclass host, jobject field,
   return (*env)->GetStaticObjectField(env, owner, (*env)->FromReflectedField(env, field));
 }
 
-/* Python calls this through ctypes, because JPype cannot start until its own jar is there. */
-JNIEXPORT int ndbridge_add_to_class_path(const char *jar) {
-  JNIEnv *env;
-  JavaVMAttachArgs thread = {.version = JNI_VERSION_9, .name = "ndbridge-python"};
-  return (*the_vm)->AttachCurrentThreadAsDaemon(the_vm, (void **)&env, &thread) == JNI_OK &&
-         (*jvmti)->AddToSystemClassLoaderSearch(jvmti, jar) == JVMTI_ERROR_NONE;
+/* JVMTI's AddToSystemClassLoaderSearch calls the same method, but first puts the path through the
+ * system's code page, which loses letters. */
+static void append_to_system_loader(JNIEnv *env, jstring jar) {
+  jclass loaders = (*env)->FindClass(env, "java/lang/ClassLoader");
+  jmethodID get_loader =
+      (*env)->GetStaticMethodID(env, loaders, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
+  jobject loader = (*env)->CallStaticObjectMethod(env, loaders, get_loader);
+  if ((*env)->ExceptionCheck(env)) return;
+  jmethodID append = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, loader),
+                                         "appendToClassPathForInstrumentation",
+                                         "(Ljava/lang/String;)V");
+  if (append != NULL) (*env)->CallVoidMethod(env, loader, append, jar);
 }
 
-/* exit() would run the static destructors of Paddle and OpenBLAS under threads that are still
- * inside them. Registered last, this runs first, and ends the process with the same status. */
-static void exit_at_once(int status, void *unused) {
-  if (python_is_embedded || !calls_finish_within(0)) {
-    fflush(NULL);
-    _exit(status);
+/* Python calls this through ctypes, because JPype cannot start until its own jar is there. */
+JNIEXPORT int ndbridge_add_to_class_path(const jchar *jar, jsize length) {
+  JNIEnv *env;
+  JavaVMAttachArgs thread = {.version = JNI_VERSION_9, .name = "ndbridge-python"};
+  if ((*the_vm)->AttachCurrentThreadAsDaemon(the_vm, (void **)&env, &thread) != JNI_OK) return false;
+  if ((*env)->PushLocalFrame(env, 4) == JNI_OK) {
+    jstring path = (*env)->NewString(env, jar, length);
+    if (path != NULL) append_to_system_loader(env, path);
+    (*env)->PopLocalFrame(env, NULL);
   }
+  bool failed = (*env)->ExceptionCheck(env);
+  (*env)->ExceptionClear(env);
+  return !failed;
 }
+
+/* exit() would run the static destructors of Paddle and OpenBLAS under such threads. */
+static bool threads_may_be_in_python(void) { return python_is_embedded || !calls_finish_within(0); }
 
 /* Runs after the application's shutdown hooks, which may still use the engine. */
 static void JNICALL on_vm_death(jvmtiEnv *unused, JNIEnv *env) {
@@ -65,7 +76,7 @@ static void JNICALL on_vm_death(jvmtiEnv *unused, JNIEnv *env) {
   if (!python_is_embedded) calls_finish_within(DRAIN_MILLISECONDS);
   jmethodID finish = (*env)->GetStaticMethodID(env, host_class, "finish", "()V");
   (*env)->CallStaticVoidMethod(env, host_class, finish);
-  on_exit(exit_at_once, NULL);
+  if (!os_protect_exit(threads_may_be_in_python)) calls_finish_within(DRAIN_MILLISECONDS);
 }
 
 static void JNICALL releases_force_collection(JNIEnv *env, jclass releases) {
@@ -89,7 +100,7 @@ static const JNINativeMethod HOST_METHODS[] = {
     {"startPython", "([B[B[B)Ljava/lang/String;", host_start_python},
 };
 
-/* Defines the classes in the bootstrap loader, where every loader sees them and none is kept alive. */
+/* In the bootstrap loader every other loader sees the classes, and none is kept alive. */
 static bool define_classes(JNIEnv *env) {
   for (size_t i = 0; i < COUNT(CLASS_FILES); i++) {
     const jbyte *bytes = (const jbyte *)CLASS_FILES[i].bytes;
@@ -104,15 +115,14 @@ static bool define_classes(JNIEnv *env) {
 
 JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
   JNIEnv *env;
-  Dl_info self;
   if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_9) != JNI_OK ||
-      (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK || !dladdr(&the_vm, &self)) {
+      (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK) {
     return JNI_ERR;
   }
   /* The JVM unloads a library with the class loader that loaded it, but Host outlives that. */
-  dlopen(self.dli_fname, RTLD_NOW | RTLD_NODELETE);
+  os_pin_library();
   the_vm = vm;
-  pthread_atfork(NULL, NULL, note_fork);
+  os_after_fork(note_fork);
   if (!define_classes(env)) return JNI_ERR;
 
   jvmtiEventCallbacks callbacks = {.ThreadEnd = unpin_thread, .VMDeath = on_vm_death};

@@ -1,44 +1,43 @@
 /* Starts CPython inside a running JVM, on a thread of its own that never ends. */
-#include <dlfcn.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
-#include <wchar.h>
 
 #include "host.h"
+#include "os.h"
 #include "python_api.h"
 
 enum { MAIN_STACK_BYTES = 16 << 20 };
 
+/* Where the bootstrap script leaves its traceback. */
+static const char FAILURE_VARIABLE[] = "NDBRIDGE_START_FAILURE";
+
 bool python_is_embedded;
 
-static char *program, *bootstrap;
+static char *program, *bootstrap, *failure;
 static JavaVM *vm;
-static sem_t started;
+static os_event started;
 
-static void *python_main(void *library) {
-  wchar_t *(*decode)(const char *, size_t *) = dlsym(library, "Py_DecodeLocale");
-  void (*set_program_name)(const wchar_t *) = dlsym(library, "Py_SetProgramName");
-  void (*initialize)(int) = dlsym(library, "Py_InitializeEx");
-  int (*run)(const char *) = dlsym(library, "PyRun_SimpleString");
-  int *utf8_mode = dlsym(library, "Py_UTF8Mode");
+static void initialize_python(void) {
+  wchar_t *(*decode)(const char *, size_t *) = os_python_symbol("Py_DecodeLocale");
+  void (*set_program_name)(const wchar_t *) = os_python_symbol("Py_SetProgramName");
+  void (*initialize)(int) = os_python_symbol("Py_InitializeEx");
+  int (*run)(const char *) = os_python_symbol("PyRun_SimpleString");
+  int *utf8_mode = os_python_symbol("Py_UTF8Mode");
 
-  /* Importing `signal` takes SIGINT if nobody has it, as under -Xrs. */
-  struct sigaction interrupt;
-  sigaction(SIGINT, NULL, &interrupt);
   if (utf8_mode != NULL) *utf8_mode = 1;
   set_program_name(decode(program, NULL)); /* From which Python finds its virtual environment. */
+  free(os_take_variable(FAILURE_VARIABLE));
   initialize(0);
   run(bootstrap);
-  sigaction(SIGINT, &interrupt, NULL);
+  failure = os_take_variable(FAILURE_VARIABLE);
+}
 
+static void python_main(void) {
+  /* Importing `signal` takes SIGINT if nobody has it, as under -Xrs. */
+  os_keep_interrupt_handler(initialize_python);
   py.PyEval_SaveThread();
   (*vm)->DetachCurrentThread(vm); /* An exiting JVM would wait 300 ms for it. */
-  sem_post(&started);
-  for (;;) pause();
-  return NULL;
+  os_event_set(&started);
+  os_sleep_for_ever();
 }
 
 /* Returns the bytes as a C string, which the caller owns. */
@@ -50,38 +49,30 @@ static char *c_string(JNIEnv *env, jbyteArray bytes) {
   return text;
 }
 
-static jstring start_failure(JNIEnv *env) {
-  const char *reason = getenv("NDBRIDGE_START_FAILURE");
-  return reason == NULL ? NULL : (*env)->NewStringUTF(env, reason);
-}
-
-jstring JNICALL host_start_python(JNIEnv *env, jclass host, jbyteArray library,
-                                  jbyteArray executable, jbyteArray script) {
-  if (python_is_embedded) return start_failure(env);
+/* Returns why Python could not start, or NULL. */
+static const char *start(JNIEnv *env, jbyteArray library, jbyteArray executable, jbyteArray script) {
   find_python();
   if (py.Py_IsInitialized != NULL && py.Py_IsInitialized()) {
-    return (*env)->NewStringUTF(
-        env, "this process already has a Python: call ndbridge.start_jvm() from it first");
+    return "this process already has a Python: call ndbridge.start_jvm() from it first";
   }
   char *path = c_string(env, library);
-  void *handle = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* Extension modules need its symbols. */
+  const char *load_error = os_load_python(path);
   free(path);
-  if (handle == NULL) return (*env)->NewStringUTF(env, dlerror());
+  if (load_error != NULL) return load_error;
   find_python();
   (*env)->GetJavaVM(env, &vm);
   program = c_string(env, executable);
   bootstrap = c_string(env, script);
 
-  unsetenv("NDBRIDGE_START_FAILURE");
-  pthread_t thread;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, MAIN_STACK_BYTES);
-  sem_init(&started, 0, 0);
-  int failed = pthread_create(&thread, &attributes, python_main, handle);
-  pthread_attr_destroy(&attributes);
-  if (failed) return (*env)->NewStringUTF(env, "no thread could be created");
+  os_event_init(&started);
+  if (!os_start_thread(python_main, MAIN_STACK_BYTES)) return "no thread could be created";
   python_is_embedded = true;
-  while (sem_wait(&started) != 0) continue;
-  return start_failure(env);
+  os_event_wait(&started);
+  return failure;
+}
+
+jstring JNICALL host_start_python(JNIEnv *env, jclass host, jbyteArray library,
+                                  jbyteArray executable, jbyteArray script) {
+  const char *reason = python_is_embedded ? failure : start(env, library, executable, script);
+  return reason == NULL ? NULL : (*env)->NewStringUTF(env, reason);
 }

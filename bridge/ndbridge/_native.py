@@ -2,14 +2,13 @@
 
 import importlib.machinery
 import importlib.util
-import os
 import sys
 
 import numpy as np
 
-from ndbridge.system.installation import NATIVE_LIBRARY_NAME
+from ndbridge.system.installation import native_library
 
-_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "jvm", "lib", NATIVE_LIBRARY_NAME)
+_PATH = native_library()
 
 _loader = importlib.machinery.ExtensionFileLoader(__name__, _PATH)
 _module = importlib.util.module_from_spec(

@@ -24,10 +24,24 @@ PLATFORM = _platform_name()
 LIBRARY_FOLDER = os.path.join(
     os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "jvm", "lib"
 )
-NATIVE_FOLDER = LIBRARY_FOLDER
+NATIVE_FOLDER = os.path.join(LIBRARY_FOLDER, PLATFORM)
 NATIVE_LIBRARY_NAME = {"win32": "ndbridge.dll", "darwin": "libndbridge.dylib"}.get(
     sys.platform, "libndbridge.so"
 )
+
+
+def native_library() -> str:
+    """Returns the path of ndbridge's C library for this platform."""
+    path = os.path.join(NATIVE_FOLDER, NATIVE_LIBRARY_NAME)
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise ImportError("ndbridge needs a Python that has the GIL, and this one is free-threaded")
+    if not os.path.isfile(path):
+        raise ImportError(
+            f"this ndbridge has no library for {PLATFORM}. It is built for Linux with glibc on "
+            "x86-64 and Arm, Windows on x86-64, and macOS on Arm. Install the wheel for this "
+            "platform, or build ndbridge from source."
+        )
+    return path
 
 
 def venv_python(folder: str | os.PathLike[str]) -> str:
@@ -56,7 +70,7 @@ def find_libpython() -> str:
 
 def _libpython_candidates() -> list[str]:
     if sys.platform == "win32":
-        name = f"python{sys.version_info.major}{sys.version_info.minor}{_setting('abi_thread')}.dll"
+        name = f"python{sys.version_info.major}{sys.version_info.minor}.dll"
         return [os.path.join(sys.base_prefix, name)]
     # A Python that was moved after its build still reports the folder that it was built for.
     folders = [_setting("LIBDIR"), os.path.join(sys.base_prefix, "lib"), sys.base_prefix]

@@ -7,6 +7,9 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from typing import IO
+
+from ndbridge.system.installation import native_library
 
 
 def leave_faults_to_jvm() -> None:
@@ -20,6 +23,13 @@ def leave_faults_to_jvm() -> None:
         # faulthandler's, which so adds the Python stack as the JVM aborts.
         for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL):
             ctypes.CDLL(None).signal(number, None)
+
+
+def dump_stacks_on_signal(file: IO[str]) -> None:
+    """Writes Python's stacks to `file` on SIGUSR1 or an abort. Windows has no such signals."""
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, file)
+        ctypes.CDLL(native_library()).ndbridge_raise_usr1_on_abort()
 
 
 def after_fork(function: Callable[[], object]) -> None:

@@ -4,6 +4,7 @@ import ctypes
 import glob
 import os
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
@@ -25,7 +26,8 @@ def engine_jars() -> list[str]:
 
 def add_jar(path: str) -> None:
     """Appends a jar to the system class loader of a JVM that has the native library."""
-    if not ctypes.CDLL(NATIVE_LIBRARY).ndbridge_add_to_class_path(os.fsencode(path)):
+    text, append = path.encode("utf-16-le"), ctypes.CDLL(NATIVE_LIBRARY).ndbridge_add_to_class_path
+    if not (zipfile.is_zipfile(path) and append(text, len(text) // 2)):
         raise ValueError(f"the JVM is running, and its class loader does not accept {path}")
 
 

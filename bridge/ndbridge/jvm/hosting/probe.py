@@ -18,8 +18,9 @@ find_libpython: Callable[[], str] = _installation["find_libpython"]
 def _report() -> None:
     version = runpy.run_path(os.path.join(_PACKAGE, "_version.py"))["__version__"]
     try:
-        print("", version, NATIVE_LIBRARY, find_libpython(), sys.executable, "", sep="\0")
-    except FileNotFoundError as error:
+        library = _installation["native_library"]()
+        print("", version, library, find_libpython(), sys.executable, "", sep="\0")
+    except (FileNotFoundError, ImportError) as error:
         sys.exit(str(error))
 
 

@@ -1,0 +1,75 @@
+/* What Linux and macOS have in common. */
+#include <dlfcn.h>
+#include <jni_md.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "os.h"
+
+void os_lock(os_mutex *mutex) { pthread_mutex_lock(mutex); }
+
+void os_unlock(os_mutex *mutex) { pthread_mutex_unlock(mutex); }
+
+int64_t os_nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+void os_sleep_microseconds(int count) { nanosleep(&(struct timespec){0, count * 1000L}, NULL); }
+
+void os_sleep_for_ever(void) {
+  for (;;) pause();
+}
+
+static void *run_thread(void *function) {
+  ((void (*)(void))function)();
+  return NULL;
+}
+
+bool os_start_thread(void (*function)(void), size_t stack_bytes) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  int error = pthread_create(&thread, &attributes, run_thread, (void *)function);
+  pthread_attr_destroy(&attributes);
+  return error == 0;
+}
+
+void *os_python_symbol(const char *name) { return dlsym(RTLD_DEFAULT, name); }
+
+void os_pin_library(void) {
+  Dl_info self;
+  if (dladdr((void *)os_pin_library, &self)) dlopen(self.dli_fname, RTLD_NOW | RTLD_NODELETE);
+}
+
+char *os_take_variable(const char *name) {
+  const char *value = getenv(name);
+  if (value == NULL) return NULL;
+  char *copy = strdup(value);
+  unsetenv(name);
+  return copy;
+}
+
+void os_keep_interrupt_handler(void (*function)(void)) {
+  struct sigaction handler;
+  sigaction(SIGINT, NULL, &handler);
+  function();
+  sigaction(SIGINT, &handler, NULL);
+}
+
+void os_after_fork(void (*function)(void)) { pthread_atfork(NULL, NULL, function); }
+
+static void on_abort(int number) {
+  raise(SIGUSR1);
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+/* For ndbridge.system.signals. Python's faulthandler takes SIGABRT only along with SIGSEGV. */
+JNIEXPORT void ndbridge_raise_usr1_on_abort(void) { signal(SIGABRT, on_abort); }
