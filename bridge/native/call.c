@@ -142,10 +142,13 @@ static PyObject *decode_bytes(PyObject *module, PyObject *bytes) {
   return args;
 }
 
-PyMethodDef call_methods[] = {
-    {"set_python_side", set_python_side, METH_VARARGS},
-    {"decode_request", decode_bytes, METH_O},
-    {"open_channel", open_channel, METH_VARARGS},
-    {"raise_interruption", raise_interruption, METH_NOARGS},
-    {NULL},
-};
+bool call_init(PyObject *module) {
+  static PyMethodDef methods[] = {
+      {"decode_request", decode_bytes, METH_O},
+      {"open_channel", open_channel, METH_VARARGS},
+      {"raise_interruption", raise_interruption, METH_NOARGS},
+      {"set_python_side", set_python_side, METH_VARARGS},
+      {NULL},
+  };
+  return py.PyModule_AddFunctions(module, methods) == 0;
+}

@@ -36,7 +36,7 @@ static int64_t *reserve(struct message *out, int64_t count) {
 }
 
 static bool put_word(struct message *out, int64_t word) {
-  int64_t *room = reserve(out, 1);
+  int64_t *room = out->at < out->capacity ? &out->words[out->at++] : reserve(out, 1);
   if (room != NULL) *room = word;
   return room != NULL;
 }
@@ -118,11 +118,12 @@ static bool put_array(struct encoder *encoder, PyObject *value) {
   struct message *out = encoder->out;
   int64_t handle_at = out->at + 1;
   if (!put_pair(out, PROTOCOL(ARRAY), 0) || !put_description(out, value)) return false;
-  PyObject *handle = handle_new(value);
-  if (handle == NULL) return false;
-  out->words[handle_at] = py.PyLong_AsLongLong(handle);
-  bool done = encoder->handles == NULL || py.PyList_Append(encoder->handles, handle) == 0;
-  py.Py_DecRef(handle);
+  int64_t handle = out->words[handle_at] = handle_new(value);
+  if (handle == 0 || encoder->handles == NULL) return handle != 0;
+  PyObject *number = py.PyLong_FromLongLong(handle);
+  bool done = number != NULL && py.PyList_Append(encoder->handles, number) == 0;
+  if (!done) handle_release_later(handle);
+  py.Py_DecRef(number);
   return done;
 }
 

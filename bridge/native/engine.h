@@ -11,16 +11,24 @@
 /* A constant of Protocol.java. */
 #define PROTOCOL(name) org_ndbridge_host_Protocol_##name
 
+/* table.c. A table holds its values, and lasts for good. Finding and taking set no exception. */
+typedef struct Table Table;
+Table *table_new(PyObject *module, const char *name);
+PyObject *table_find(const Table *table, int64_t key); /* The result is borrowed. */
+bool table_put(Table *table, int64_t key, PyObject *value);
+PyObject *table_take(Table *table, int64_t key);
+
+/* dispatcher.c */
+bool dispatcher_init(PyObject *module);
+
 /* storage.c */
 extern PyObject *ndarray_type;
-extern PyMethodDef storage_methods[];
 bool storage_init(PyObject *module);
 Py_ssize_t array_nbytes(const NumpyArray *array);
 
-/* handles.c. A handle is a key of one of two dicts: that of arrays, or that of exports. */
-extern PyMethodDef handle_methods[];
+/* handles.c. A handle is a key of the table of arrays, or of that of exports. */
 bool handles_init(PyObject *module);
-PyObject *handle_new(PyObject *array);
+int64_t handle_new(PyObject *array); /* Returns 0 with an exception set. */
 PyObject *handle_find(int64_t handle);
 bool handle_rebind(int64_t handle, PyObject *array);
 void handle_release_later(int64_t handle); /* Needs no GIL. */
@@ -51,7 +59,7 @@ bool encode_reply(struct message *reply, int64_t status, PyObject *value);
 bool message_resize(struct message *message, int64_t words); /* Needs no GIL. */
 
 /* call.c */
-extern PyMethodDef call_methods[];
+bool call_init(PyObject *module);
 
 /* gil.c. None of these needs the GIL. */
 extern bool is_forked;

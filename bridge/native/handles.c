@@ -11,7 +11,7 @@
 /* Handles count up in steps, and leave their low bits for flags. */
 enum { STEP = 8, EXPORT = 1, BATCH = 64 };
 
-static PyObject *arrays, *exports;
+static Table *arrays, *exports;
 static int64_t last_handle;
 
 static os_mutex queue_lock = OS_MUTEX_INIT;
@@ -23,28 +23,19 @@ static PyObject *next_handle(PyObject *module, PyObject *unused) {
   return py.PyLong_FromLongLong(last_handle += STEP);
 }
 
-PyObject *handle_new(PyObject *array) {
-  PyObject *handle = next_handle(NULL, NULL);
-  if (handle != NULL && py.PyDict_SetItem(arrays, handle, array) == 0) return handle;
-  py.Py_DecRef(handle);
-  return NULL;
+int64_t handle_new(PyObject *array) {
+  int64_t handle = last_handle += STEP;
+  return table_put(arrays, handle, array) ? handle : 0;
 }
 
 PyObject *handle_find(int64_t handle) {
-  PyObject *key = py.PyLong_FromLongLong(handle);
-  if (key == NULL) return NULL;
-  PyObject *array = py_hold(py.PyDict_GetItemWithError(arrays, key));
-  py.Py_DecRef(key);
-  if (array != NULL) return array;
+  PyObject *array = table_find(arrays, handle);
+  if (array != NULL) return py_hold(array);
   return py_raise(python_side.closed_error, "this NDArray was closed by another thread");
 }
 
 bool handle_rebind(int64_t handle, PyObject *array) {
-  PyObject *key = py.PyLong_FromLongLong(handle);
-  bool done = key != NULL && (py.PyDict_GetItemWithError(arrays, key) == NULL ||
-                              py.PyDict_SetItem(arrays, key, array) == 0);
-  py.Py_DecRef(key);
-  return done;
+  return table_find(arrays, handle) == NULL || table_put(arrays, handle, array);
 }
 
 void handle_release_later(int64_t handle) {
@@ -73,11 +64,7 @@ void handle_apply_releases(void) {
     atomic_store_explicit(&queue_length, length - count, memory_order_relaxed);
     os_unlock(&queue_lock);
     for (size_t i = 0; i < count; i++) {
-      PyObject *key = py.PyLong_FromLongLong(batch[i]);
-      if (key == NULL || py.PyDict_DelItem(batch[i] & EXPORT ? exports : arrays, key) != 0) {
-        py.PyErr_Clear();
-      }
-      py.Py_DecRef(key);
+      py.Py_DecRef(table_take(batch[i] & EXPORT ? exports : arrays, batch[i]));
     }
   }
 }
@@ -88,20 +75,18 @@ static PyObject *apply_releases(PyObject *module, PyObject *unused) {
 }
 
 static PyObject *hold_export(PyObject *module, PyObject *memory) {
-  PyObject *handle = py.PyLong_FromLongLong((last_handle += STEP) | EXPORT);
-  if (handle != NULL && py.PyDict_SetItem(exports, handle, memory) == 0) return handle;
-  py.Py_DecRef(handle);
-  return NULL;
+  int64_t handle = (last_handle += STEP) | EXPORT;
+  return table_put(exports, handle, memory) ? py.PyLong_FromLongLong(handle) : NULL;
 }
 
-PyMethodDef handle_methods[] = {
-    {"apply_releases", apply_releases, METH_NOARGS},
-    {"hold_export", hold_export, METH_O},
-    {"next_handle", next_handle, METH_NOARGS},
-    {NULL},
-};
-
 bool handles_init(PyObject *module) {
-  return (exports = py.PyDict_New()) != NULL &&
-         py.PyModule_AddObjectRef(module, "arrays", arrays = py.PyDict_New()) == 0;
+  static PyMethodDef methods[] = {
+      {"apply_releases", apply_releases, METH_NOARGS},
+      {"hold_export", hold_export, METH_O},
+      {"next_handle", next_handle, METH_NOARGS},
+      {NULL},
+  };
+  return (arrays = table_new(module, "arrays")) != NULL &&
+         (exports = table_new(module, "exports")) != NULL &&
+         py.PyModule_AddFunctions(module, methods) == 0;
 }

@@ -7,10 +7,8 @@ JNIEXPORT PyObject *PyInit__native(void) {
   static PyModuleDef definition = {.head = {.refcount = 1}, .name = "_native", .state_size = -1};
   find_python();
   PyObject *module = py.PyModule_Create2(&definition, PYTHON_ABI_VERSION);
-  if (module != NULL && storage_init(module) && handles_init(module) &&
-      py.PyModule_AddFunctions(module, storage_methods) == 0 &&
-      py.PyModule_AddFunctions(module, handle_methods) == 0 &&
-      py.PyModule_AddFunctions(module, call_methods) == 0) {
+  if (module != NULL && storage_init(module) && handles_init(module) && dispatcher_init(module) &&
+      call_init(module)) {
     return module;
   }
   py.Py_DecRef(module);

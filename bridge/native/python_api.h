@@ -56,14 +56,23 @@ typedef struct {
   const char *doc;
 } PyMemberDef;
 
-enum { T_BOOL = 14, T_OBJECT_EX = 16, T_PYSSIZET = 19, READONLY = 1 };
+enum { T_BOOL = 14, T_OBJECT_EX = 16, T_LONGLONG = 17, T_PYSSIZET = 19, READONLY = 1 };
 
 typedef struct {
   int slot;
   void *value;
 } PyType_Slot;
 
-enum { Py_tp_call = 50, Py_tp_dealloc = 52, Py_tp_members = 72 };
+enum {
+  Py_mp_ass_subscript = 3,
+  Py_mp_length = 4,
+  Py_mp_subscript = 5,
+  Py_sq_contains = 41,
+  Py_tp_call = 50,
+  Py_tp_dealloc = 52,
+  Py_tp_methods = 64,
+  Py_tp_members = 72,
+};
 
 typedef struct {
   const char *name;
@@ -99,12 +108,10 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(PyObject *, PyBytes_FromStringAndSize, (const char *, Py_ssize_t))                  \
   X(int, PyContext_Enter, (PyObject *))                                                 \
   X(int, PyContext_Exit, (PyObject *))                                                  \
-  X(int, PyDict_DelItem, (PyObject *, PyObject *))                                      \
   X(PyObject *, PyDict_GetItemWithError, (PyObject *, PyObject *))                      \
   X(PyObject *, PyDict_Items, (PyObject *))                                             \
   X(PyObject *, PyDict_New, (void))                                                     \
   X(int, PyDict_SetItem, (PyObject *, PyObject *, PyObject *))                          \
-  X(void, PyErr_Clear, (void))                                                          \
   X(void, PyErr_Fetch, (PyObject **, PyObject **, PyObject **))                         \
   X(PyObject *, PyErr_NoMemory, (void))                                                 \
   X(void, PyErr_NormalizeException, (PyObject **, PyObject **, PyObject **))            \
@@ -163,6 +170,7 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(PyObject, Float, PyFloat_Type)            \
   X(PyObject, None, _Py_NoneStruct)           \
   X(PyObject, True, _Py_TrueStruct)           \
+  X(PyObject *, KeyError, PyExc_KeyError)     \
   X(PyObject *, TypeError, PyExc_TypeError)   \
   X(PyObject *, ValueError, PyExc_ValueError)
 

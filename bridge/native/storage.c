@@ -7,14 +7,16 @@
 
 typedef struct {
   PyObject head;
-  PyObject *root_reference, *key, *origin;
+  PyObject *root_reference, *origin;
+  long long key;
   Py_ssize_t nbytes;
   char borrowed, exposed;
 } Storage;
 
 PyObject *ndarray_type;
 
-static PyObject *storage_type, *storages, *base_name, *no_origin, *adopt_otherwise;
+static Table *storages;
+static PyObject *storage_type, *base_name, *no_origin, *adopt_otherwise;
 static Py_ssize_t owned, borrowed, peak;
 
 /* `adopt` leaves to Python whatever would take `owned` past this. */
@@ -35,31 +37,29 @@ static PyObject *on_root_death(Storage *self, PyObject *args, PyObject *named) {
   if (reference == NULL) return py_hold(py.None);
   self->root_reference = NULL;
   *(self->borrowed ? &borrowed : &owned) -= self->nbytes;
-  int failed = py.PyDict_DelItem(storages, self->key);
+  py.Py_DecRef(table_take(storages, self->key));
   py.Py_DecRef(reference);
-  return failed ? NULL : py_hold(py.None);
+  return py_hold(py.None);
 }
 
 static void free_storage(Storage *self) {
-  py.Py_DecRef(self->key);
   py.Py_DecRef(self->origin);
   py.Py_DecRef(self->head.type);
   py.PyObject_Free(self);
 }
 
-/* Counts a root that has no record yet. Takes over `key`, its id. The result is borrowed. */
-static Storage *count(PyObject *root, PyObject *key, Py_ssize_t nbytes, bool is_borrowed) {
-  Storage *storage = key == NULL ? NULL : (Storage *)py.PyType_GenericAlloc(storage_type, 0);
-  if (storage == NULL) {
-    py.Py_DecRef(key);
-    return NULL;
-  }
-  storage->key = key;
+static Storage *record_of(PyObject *root) { return (Storage *)table_find(storages, (intptr_t)root); }
+
+/* Counts a root that has no record yet. The result is borrowed. */
+static Storage *count(PyObject *root, Py_ssize_t nbytes, bool is_borrowed) {
+  Storage *storage = (Storage *)py.PyType_GenericAlloc(storage_type, 0);
+  if (storage == NULL) return NULL;
+  storage->key = (intptr_t)root;
   storage->origin = py_hold(no_origin);
   storage->nbytes = nbytes;
   storage->borrowed = storage->exposed = is_borrowed;
   PyObject *reference = py.PyWeakref_NewRef(root, &storage->head);
-  bool counted = reference != NULL && py.PyDict_SetItem(storages, key, &storage->head) == 0;
+  bool counted = reference != NULL && table_put(storages, storage->key, &storage->head);
   if (counted) {
     storage->root_reference = reference;
     *(is_borrowed ? &borrowed : &owned) += nbytes;
@@ -91,24 +91,20 @@ static PyObject *root_of(PyObject *module, PyObject *array) {
 
 static PyObject *storage_of(PyObject *module, PyObject *array) {
   PyObject *root = root_of(module, array);
-  PyObject *key = root == NULL ? NULL : py.PyLong_FromVoidPtr(root);
+  if (root == NULL) return NULL;
+  Storage *storage = record_of(root);
+  PyObject *found = py_hold(storage == NULL ? py.None : &storage->head);
   py.Py_DecRef(root);
-  if (key == NULL) return NULL;
-  PyObject *storage = py.PyDict_GetItemWithError(storages, key);
-  py.Py_DecRef(key);
-  return py_hold(storage == NULL ? py.None : storage);
+  return found;
 }
 
 static PyObject *adopt(PyObject *module, PyObject *result) {
   NumpyArray *array = (NumpyArray *)result;
   if (result->type == ndarray_type && array->base == NULL && array->flags & NUMPY_WRITEABLE) {
     Py_ssize_t nbytes = array_nbytes(array);
-    PyObject *key = py.PyLong_FromVoidPtr(result);
-    if (key == NULL) return NULL;
-    if (nbytes <= routine_bytes - owned && py.PyDict_GetItemWithError(storages, key) == NULL) {
-      return count(result, key, nbytes, false) == NULL ? NULL : py_hold(result);
+    if (nbytes <= routine_bytes - owned && record_of(result) == NULL) {
+      return count(result, nbytes, false) == NULL ? NULL : py_hold(result);
     }
-    py.Py_DecRef(key);
   }
   return py.PyObject_CallFunctionObjArgs(adopt_otherwise, result, NULL);
 }
@@ -127,12 +123,8 @@ static PyObject *add_storage(PyObject *module, PyObject *args) {
   Py_ssize_t nbytes;
   int is_borrowed;
   if (!py.PyArg_ParseTuple(args, "O!np", ndarray_type, &root, &nbytes, &is_borrowed)) return NULL;
-  PyObject *key = py.PyLong_FromVoidPtr(root);
-  if (key != NULL && py.PyDict_GetItemWithError(storages, key) != NULL) {
-    py.Py_DecRef(key);
-    return py_raise(*py.ValueError, "this memory is counted already");
-  }
-  return py_hold((PyObject *)count(root, key, nbytes, is_borrowed));
+  if (record_of(root) != NULL) return py_raise(*py.ValueError, "this memory is counted already");
+  return py_hold((PyObject *)count(root, nbytes, is_borrowed));
 }
 
 static PyObject *byte_counts(PyObject *module, PyObject *unused) {
@@ -155,17 +147,16 @@ static PyObject *layout_of(PyObject *module, PyObject *object) {
                           py.PyLong_FromVoidPtr(array->dtype->scalar_type), array->flags);
 }
 
-PyMethodDef storage_methods[] = {
-    {"add_storage", add_storage, METH_VARARGS}, {"adopt", adopt, METH_O},
-    {"adopt_view", adopt_view, METH_O},         {"byte_counts", byte_counts, METH_NOARGS},
-    {"layout_of", layout_of, METH_O},           {"root_of", root_of, METH_O},
-    {"set_routine", set_routine, METH_VARARGS}, {"storage_of", storage_of, METH_O},
-    {NULL},
-};
-
 bool storage_init(PyObject *module) {
+  static PyMethodDef methods[] = {
+      {"add_storage", add_storage, METH_VARARGS}, {"adopt", adopt, METH_O},
+      {"adopt_view", adopt_view, METH_O},         {"byte_counts", byte_counts, METH_NOARGS},
+      {"layout_of", layout_of, METH_O},           {"root_of", root_of, METH_O},
+      {"set_routine", set_routine, METH_VARARGS}, {"storage_of", storage_of, METH_O},
+      {NULL},
+  };
   static PyMemberDef members[] = {
-      {"key", T_OBJECT_EX, offsetof(Storage, key), READONLY},
+      {"key", T_LONGLONG, offsetof(Storage, key), READONLY},
       {"nbytes", T_PYSSIZET, offsetof(Storage, nbytes), READONLY},
       {"borrowed", T_BOOL, offsetof(Storage, borrowed), READONLY},
       {"exposed", T_BOOL, offsetof(Storage, exposed)},
@@ -181,6 +172,7 @@ bool storage_init(PyObject *module) {
   py.Py_DecRef(numpy);
   return ndarray_type != NULL && (base_name = py.PyUnicode_InternFromString("base")) != NULL &&
          (no_origin = py.PyUnicode_InternFromString("")) != NULL &&
-         py.PyModule_AddObjectRef(module, "storages", storages = py.PyDict_New()) == 0 &&
+         (storages = table_new(module, "storages")) != NULL &&
+         py.PyModule_AddFunctions(module, methods) == 0 &&
          py.PyModule_AddObjectRef(module, "Storage", storage_type = py.PyType_FromSpec(&spec)) == 0;
 }

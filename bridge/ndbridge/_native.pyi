@@ -3,9 +3,41 @@
 from collections.abc import Callable
 from contextvars import Context
 from types import TracebackType
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy.typing as npt
+
+_Value = TypeVar("_Value")
+
+# table.c
+
+class Table(Generic[_Value]):
+    """A mapping from integers."""
+
+    def __len__(self) -> int: ...
+    def __contains__(self, key: int, /) -> bool: ...
+    def __getitem__(self, key: int, /) -> _Value: ...
+    def __setitem__(self, key: int, value: _Value, /) -> None: ...
+    def pop(self, key: int, otherwise: None = ..., /) -> _Value: ...
+    def snapshot(self) -> dict[int, _Value]:
+        """Returns the entries as they are now."""
+
+# dispatcher.c
+
+def dispatcher(
+    positions: tuple[int, ...],
+    writes: bool,
+    choose: Callable[[tuple[Any, ...]], tuple[Callable[..., Any], Callable[..., Any]]],
+    run_checked: Callable[..., Any],
+    state: dict[str, Any],
+    /,
+) -> Callable[..., Any]:
+    """Returns a function that follows the plan which `choose` gives for its arguments.
+
+    It keeps a plan for calls with the same kinds of arguments at `positions`, which must rise. A
+    call goes to `run_checked` instead if `state` has a `recorder`, and the op writes or `state` has
+    `recorder_sees_all`.
+    """
 
 # storage.c
 
@@ -21,7 +53,7 @@ class Storage:
     origin: str
     """In guard mode, where the memory was made."""
 
-storages: dict[int, Storage]
+storages: Table[Storage]
 """Every live storage, by the id of its root."""
 
 def root_of(array: npt.NDArray[Any], /) -> npt.NDArray[Any]:
@@ -50,7 +82,7 @@ def byte_counts() -> tuple[int, int, int]:
 
 # handles.c
 
-arrays: dict[int, Any]
+arrays: Table[Any]
 """The open arrays, by handle."""
 
 def next_handle() -> int:

@@ -34,7 +34,8 @@ def memory_stats() -> dict[str, int]:
 def leak_report() -> str:
     """Describes each block of live memory: its size, its holders and, in guard mode, its origin."""
     _native.apply_releases()
-    return _describe(list(context.storages.values()), _holders(0)) or "No memory is alive."
+    storages = list(context.storages.snapshot().values())
+    return _describe(storages, _holders(0)) or "No memory is alive."
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Baseline:
     @classmethod
     def take(cls) -> "Baseline":
         """Notes what is alive now."""
-        return cls(handles.next_handle(), dict(context.storages))
+        return cls(handles.next_handle(), context.storages.snapshot())
 
     def leaks(self, *, count_exports: bool = True) -> str:
         """Describes what was made since and is still alive, and guard mode's findings, if any."""
@@ -56,7 +57,7 @@ class Baseline:
         holders = _holders(self.handle)
         leaked = [
             storage
-            for key, storage in list(context.storages.items())
+            for key, storage in context.storages.snapshot().items()
             if (self.storages.get(key) is not storage or set(holders[key]) - {_EXPORT})
             and (count_exports or holders[key] != [_EXPORT])
         ]
@@ -65,7 +66,7 @@ class Baseline:
 
 def _holders(after: int) -> defaultdict[int, list[str]]:
     holders: defaultdict[int, list[str]] = defaultdict(list)
-    for handle, value in list(handles.table.items()):
+    for handle, value in sorted(handles.table.snapshot().items()):
         if handle > after:
             language = "Python" if handle & handles.PYTHON else "Java"
             for storage in handles.storages_of(value):

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from numpy import ndarray
 
+from ndbridge import _native
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import BOOL, Array, DType, cast
 from ndbridge.ops import plans, rules
@@ -99,7 +100,9 @@ class Op:
         self._array_at = self.operand_at + self.list_at + self.index_at
         self._several = several
         self._plans: dict[tuple[Hashable, ...], Plan] = {}
-        self.run = self._runner()
+        self.run = _native.dispatcher(
+            tuple(sorted(self._array_at)), writes, self._plan_of_call, self._run_checked, globals()
+        )
         """Runs the op on values. An op that writes returns what its target has become."""
         ops[name] = _by_spelling[_spelling(name)] = self
 
@@ -184,41 +187,6 @@ class Op:
         """Changes the first argument in place, without recording."""
         writable(args[0])
         self._follow_plan(args)
-
-    def _runner(self) -> Step:
-        """Returns `run`. It finds a call's plan in a tree, with a level for each array's kind."""
-        trees: dict[int, tuple[tuple[int, ...], dict[Hashable, Any]]] = {}
-        writes, run_checked = self.writes, self._run_checked
-
-        def learn(args: tuple[Any, ...]) -> Plan:
-            plan = self._plan_of_call(args)
-            positions = tuple(at for at in self._array_at if at < len(args))
-            node = trees.setdefault(len(args), (positions, {}))[1]
-            for x in (args[at] for at in positions):
-                kind: Any = plans.kind_of(x) if type(x) is ndarray else type(x)
-                node = node.setdefault(kind, {})
-            node[None] = plan
-            return plan
-
-        def run(*args: Any) -> Any:
-            if recorder is not None and (writes or recorder_sees_all):
-                return run_checked(*args)
-            try:
-                positions, node = trees[len(args)]
-                for at in positions:
-                    x = args[at]
-                    kind: Any = type(x)
-                    if kind is ndarray:  # As in `kind_of`, without the cost of a call.
-                        kind = x.dtype if x.ndim else (x.dtype,)
-                    node = node[kind]
-                compute, keep = node[None]
-            except KeyError:
-                compute = None
-            if compute is None:
-                compute, keep = learn(args)
-            return keep(compute(*args))
-
-        return run
 
     def _plan_of_call(self, given: tuple[Any, ...]) -> Plan:
         """Returns the plan for arguments as they come. Only plain arrays may skip the checks."""
