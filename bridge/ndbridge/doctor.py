@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ndbridge.jvm.hosting import classpath, probe
+from ndbridge.jvm.hosting import classpath, probe, runtime
 from ndbridge.kernels.paddle import loader
 
 _SECONDS = 120
@@ -36,15 +36,14 @@ class _CheckError(Exception):
 
 def run() -> int:
     """Prints one line for each check, and returns 1 if any failed."""
-    get_java = f"Install Java {_OLDEST_JAVA} or later, and put it on PATH or set JAVA_HOME."
     reinstall = "Install ndbridge again with pip, which builds or unpacks its jars and library."
     checks: list[tuple[str, Callable[[], str], str]] = [
         ("Python", _python, reinstall),
         ("libpython", probe.find_libpython, "Without it, Java cannot start Python."),
-        ("Java", _java_version, get_java),
+        ("Java", _java_version, runtime.ADVICE),
         ("JPype", lambda: importlib.metadata.version("JPype1"), "Run: pip install JPype1"),
         ("Paddle", _paddle, "Run: pip install --force-reinstall paddlepaddle"),
-        ("Python to Java", _python_to_java, f"JPype must find libjvm. {get_java}"),
+        ("Python to Java", _python_to_java, f"JPype must find libjvm. {runtime.ADVICE}"),
         ("Java to Python", _java_to_python, "Mend the failures above, or the one in this message."),
     ]
     status = 0
@@ -77,6 +76,8 @@ def _python() -> str:
 def _java() -> str:
     home = os.environ.get("JAVA_HOME")
     found = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    if found is None and not home and (packaged := runtime.packaged_home()):
+        found = shutil.which("java", path=packaged / "bin")
     if found is None:
         raise _CheckError(f"there is no java in {f'JAVA_HOME ({home})' if home else 'PATH'}")
     return found
@@ -91,7 +92,7 @@ def _java_version() -> str:
 
 def _paddle() -> str:
     if not loader.is_installed():
-        return "not installed; for Paddle models and gradients, run: pip install paddlepaddle"
+        return "not installed; for Paddle models, run: pip install paddlepaddle"
     return _output(sys.executable, "-c", _PADDLE)
 
 

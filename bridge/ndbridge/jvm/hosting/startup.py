@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from ndbridge.jvm.hosting import classpath as jars
-from ndbridge.jvm.hosting import connection, probe
+from ndbridge.jvm.hosting import connection, probe, runtime
 from ndbridge.jvm.hosting.classpath import Entries
 from ndbridge.system import signals
 
@@ -38,9 +38,11 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
         if not connection.is_connected():
             paths += jars.engine_jars()
         if is_new:
+            library, needed = runtime.find_jvm()
             signals.leave_faults_to_jvm()
             known = filter(None, jpype.getClassPath().split(os.pathsep))
-            jpype.startJVM(*_DEFAULT_ARGS, *jvm_args, classpath=[*known, *paths], interrupt=True)
+            options = [*_DEFAULT_ARGS, *needed, *jvm_args]
+            jpype.startJVM(*options, jvmpath=library, classpath=[*known, *paths], interrupt=True)
             if threading.current_thread() is not threading.main_thread():
                 # The JVM would wait for this thread at exit. JPype attaches it again as a daemon.
                 jpype.JClass("java.lang.Thread").detach()
