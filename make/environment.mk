@@ -1,6 +1,14 @@
-.PHONY: pins
+.PHONY: pins test-installation
 
 # The versions and hashes that the engine installs into an environment of its own.
-pins: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --group pins
+pins: $(VENV)/pins
 	$(BIN)/python scripts/pin.py
+
+# Also needs Maven and GnuPG.
+test-installation: $(VENV)/test $(VENV)/pins
+	$(GRADLE) stageTests
+	$(BIN)/pytest tests/installation.py
+
+$(VENV)/pins: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --group pins
+	@touch $@
