@@ -4,6 +4,7 @@ import ai.djl.engine.Engine;
 import ai.djl.engine.EngineProvider;
 
 import org.ndbridge.internal.BridgeEngine;
+import org.ndbridge.internal.host.ClassPath;
 
 /** Offers the engine {@code NDBridge} to DJL. Python starts only when the engine is asked for. */
 public final class NDBridgeProvider implements EngineProvider {
@@ -18,11 +19,12 @@ public final class NDBridgeProvider implements EngineProvider {
 
     @Override
     public int getEngineRank() {
-        return BridgeEngine.RANK;
+        return ClassPath.rank();
     }
 
     @Override
     public Engine getEngine() {
+        ClassPath.check();
         return BridgeEngine.NDBRIDGE.connect();
     }
 }

@@ -5,28 +5,28 @@ import ai.djl.Model;
 import ai.djl.engine.Engine;
 import ai.djl.engine.StandardCapabilities;
 import ai.djl.ndarray.NDManager;
+import ai.djl.paddlepaddle.engine.PpEngine;
 import ai.djl.training.GradientCollector;
 
 import org.ndbridge.internal.array.BridgeManager;
 import org.ndbridge.internal.array.Collector;
 import org.ndbridge.internal.call.EngineServices;
+import org.ndbridge.internal.host.ClassPath;
 import org.ndbridge.internal.host.Interpreter;
 import org.ndbridge.internal.model.BridgeModel;
 
 /** The engine, under either of its names. Python starts when one is first asked for. */
-public final class BridgeEngine extends Engine {
+public final class BridgeEngine extends PpEngine {
 
     // Constants, because DJL asks the providers for them while this class is being initialised.
     public static final String NAME = "NDBridge";
-    public static final int RANK = 5;
-    public static final String PADDLE_NAME = "PaddlePaddle";
     public static final int PADDLE_RANK = 10;
 
     /** The engine under its own name. */
-    public static final BridgeEngine NDBRIDGE = new BridgeEngine(NAME, RANK);
+    public static final BridgeEngine NDBRIDGE = new BridgeEngine(NAME, ClassPath.rank());
 
     /** The engine under the name and rank of the one that DJL removed. */
-    public static final BridgeEngine PADDLE = new BridgeEngine(PADDLE_NAME, PADDLE_RANK);
+    public static final BridgeEngine PADDLE = new BridgeEngine(ENGINE_NAME, PADDLE_RANK);
 
     private static volatile boolean connected;
 
@@ -39,7 +39,7 @@ public final class BridgeEngine extends Engine {
     }
 
     /** Returns this engine, with Python running. After a failure, the next call tries again. */
-    public BridgeEngine connect() {
+    public Engine connect() {
         if (!connected) {
             Interpreter.connect();
             connected = true;

@@ -22,21 +22,32 @@ public final class OcrImages {
                 .expandDims(0);
     }
 
-    /**
-     * Returns a line of text from -1 to 1, at the height that the model declares and in its own
-     * proportions, squeezed or padded on the right to a width between the two given.
-     */
-    public static NDList toLine(TranslatorContext context, Image line, int least, int most) {
+    /** Returns the height and width that the model declares, each below 1 where it is open. */
+    public static Shape declaredSize(TranslatorContext context) {
         Shape declared = context.getBlock().describeInput().valueAt(0);
         if (declared.dimension() != 4) {
             throw new IllegalArgumentException("The model takes " + declared + ", not images");
         }
-        int height = declared.get(2) > 0 ? (int) declared.get(2) : LINE_HEIGHT;
+        return declared.slice(2);
+    }
+
+    /** Returns the height at which the model reads a line. */
+    public static int lineHeight(TranslatorContext context) {
+        long declared = declaredSize(context).get(0);
+        return declared > 0 ? (int) declared : LINE_HEIGHT;
+    }
+
+    /**
+     * Returns a line of text from -1 to 1, at the model's height and in its own proportions,
+     * squeezed or padded on the right to a width between the two given.
+     */
+    public static NDList toLine(TranslatorContext context, Image line, int least, int most) {
+        int height = lineHeight(context);
         double natural = Math.ceil((double) height * line.getWidth() / line.getHeight());
         int width = (int) Math.min(most, natural);
-        int padded = declared.get(3) > 0 ? (int) declared.get(3) : Math.max(least, width);
-        width = Math.min(width, padded);
         NDArray batch = toBatch(context, line, width, height).muli(2).subi(1);
-        return new NDList(batch.pad(new Shape(0, padded - width), 0));
+        // NDArray.pad is newer than the oldest DJL that we run on.
+        Shape padding = new Shape(1, 3, height, Math.max(0, least - width));
+        return new NDList(batch.concat(context.getNDManager().zeros(padding), 3));
     }
 }

@@ -4,6 +4,7 @@ import ai.djl.engine.Engine;
 import ai.djl.engine.EngineProvider;
 
 import org.ndbridge.internal.BridgeEngine;
+import org.ndbridge.internal.host.ClassPath;
 
 /** Offers ndbridge to DJL under the name of its removed engine, {@code PaddlePaddle}. */
 public final class PpEngineProvider implements EngineProvider {
@@ -13,7 +14,7 @@ public final class PpEngineProvider implements EngineProvider {
 
     @Override
     public String getEngineName() {
-        return BridgeEngine.PADDLE_NAME;
+        return PpEngine.ENGINE_NAME;
     }
 
     @Override
@@ -23,6 +24,7 @@ public final class PpEngineProvider implements EngineProvider {
 
     @Override
     public Engine getEngine() {
+        ClassPath.check();
         return BridgeEngine.PADDLE.connect();
     }
 }

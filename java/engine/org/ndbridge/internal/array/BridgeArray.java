@@ -10,7 +10,6 @@ import ai.djl.ndarray.types.Shape;
 import ai.djl.ndarray.types.SparseFormat;
 import ai.djl.util.Float16Utils;
 
-import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.call.ArrayServices;
 import org.ndbridge.internal.call.GradientServices;
 import org.ndbridge.internal.call.Handle;
@@ -86,25 +85,19 @@ public final class BridgeArray extends ManagedArray {
     }
 
     BridgeArray view(Object handle) {
-        return result(copyIfPaddle(getManager(), handle));
+        return result(PaddleHabits.viewOrCopy(getManager(), handle));
     }
 
     NDList views(Object handles) {
         List<Object> copies = new ArrayList<>();
-        ((List<?>) handles).forEach(handle -> copies.add(copyIfPaddle(getManager(), handle)));
+        ((List<?>) handles)
+                .forEach(handle -> copies.add(PaddleHabits.viewOrCopy(getManager(), handle)));
         return results(copies);
     }
 
-    /** Takes over a view. Programs for DJL's old Paddle engine count on a copy instead. */
-    static Object copyIfPaddle(NDManager manager, Object view) {
-        if (!(manager instanceof BridgeManager) || manager.getEngine() != BridgeEngine.PADDLE) {
-            return view;
-        }
-        try {
-            return Ops.duplicate(view);
-        } finally {
-            ((Handle) view).release();
-        }
+    @Override
+    public NDArray round() {
+        return PaddleHabits.round(this, super.round());
     }
 
     @Override

@@ -66,7 +66,7 @@ final class Indexer extends NDArrayIndexer {
 
     private NDArray get(NDArray array, List<Object> items) {
         return BridgeArray.wrap(
-                manager, BridgeArray.copyIfPaddle(manager, Ops._index(array, items)));
+                manager, PaddleHabits.viewOrCopy(manager, Ops._index(array, items)));
     }
 
     @Override
@@ -76,10 +76,21 @@ final class Indexer extends NDArrayIndexer {
         }
         Object operand = value instanceof Number ? new Scalar((Number) value) : value;
         NDIndexFullPick pick = pickOf(array, index);
-        if (pick == null) {
-            assign(own(array), items(index), operand);
-        } else {
+        if (pick != null) {
             Ops._assignPicked(own(array), pick.getIndices(), pick.getAxis(), operand);
+        } else if (value instanceof NDArray && PaddleHabits.applyTo(array.getManager())) {
+            assignAnyShape(own(array), items(index), (NDArray) value);
+        } else {
+            assign(own(array), items(index), operand);
+        }
+    }
+
+    /** MXNet takes a value of any shape, if it has as many elements as the index selects. */
+    private void assignAnyShape(BridgeArray array, List<Object> items, NDArray value) {
+        try (NDArray target = BridgeArray.wrap(manager, Ops._index(array, items));
+                NDArray fitted =
+                        target.size() == value.size() ? value.reshape(target.getShape()) : null) {
+            assign(array, items, fitted == null ? value : fitted);
         }
     }
 

@@ -20,7 +20,9 @@ public class PpWordRotateTranslator implements NoBatchifyTranslator<Image, Class
 
     @Override
     public NDList processInput(TranslatorContext context, Image line) {
-        return OcrImages.toLine(context, line, WIDTH, WIDTH);
+        long declared = OcrImages.declaredSize(context).get(1);
+        int width = declared > 0 ? (int) declared : WIDTH;
+        return OcrImages.toLine(context, line, width, width);
     }
 
     @Override
