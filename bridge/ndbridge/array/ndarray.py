@@ -96,7 +96,7 @@ class NDArray(NumPyProtocols):
         self.__del__()
 
     # The default binds a global that an exiting interpreter may have cleared.
-    def __del__(self, table: dict[int, Any] = handles.table) -> None:
+    def __del__(self, table: Any = handles.table) -> None:
         self._manager._handles.discard(self._handle)
         table.pop(self._handle, None)
 
