@@ -18,6 +18,9 @@ struct python_side python_side;
  * under the GIL, for Java to fetch it through JPype. */
 static PyObject *interruption[3];
 
+/* The Java thread that this thread is answering, or 0. */
+static _Thread_local int64_t java_caller;
+
 /* A function that writes returns what its first argument has become, and Java gets nothing. */
 static PyObject *rebind_first(int64_t first, PyObject *args, PyObject *result) {
   bool done = result == py.PyTuple_GetItem(args, 0) || handle_rebind(first, result);
@@ -79,7 +82,10 @@ jint JNICALL host_call(JNIEnv *env, jclass host, jlong address, jlong caller, ji
   /* No other thread could make the call while this one has the GIL. */
   if (!has_stack(stack_bytes) && !gil_is_held()) return PROTOCOL(STACK_TOO_SMALL);
   int state = gil_take(caller);
+  int64_t outer = java_caller;
+  java_caller = caller;
   bool done = serve(channel);
+  java_caller = outer;
   if (!done) py.PyErr_Fetch(&interruption[0], &interruption[1], &interruption[2]);
   gil_give_back(state);
   return done ? (jint)(channel->message.capacity * 8) : PROTOCOL(INTERRUPTED);
@@ -126,6 +132,10 @@ static PyObject *raise_interruption(PyObject *module, PyObject *unused) {
   return NULL;
 }
 
+static PyObject *get_java_caller(PyObject *module, PyObject *unused) {
+  return py.PyLong_FromLongLong(java_caller);
+}
+
 /* Lets a fuzzer reach the decoder without a JVM. */
 static PyObject *decode_bytes(PyObject *module, PyObject *bytes) {
   char *data;
@@ -145,6 +155,7 @@ static PyObject *decode_bytes(PyObject *module, PyObject *bytes) {
 bool call_init(PyObject *module) {
   static PyMethodDef methods[] = {
       {"decode_request", decode_bytes, METH_O},
+      {"java_caller", get_java_caller, METH_NOARGS},
       {"open_channel", open_channel, METH_VARARGS},
       {"raise_interruption", raise_interruption, METH_NOARGS},
       {"set_python_side", set_python_side, METH_VARARGS},

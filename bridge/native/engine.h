@@ -18,6 +18,10 @@ PyObject *table_find(const Table *table, int64_t key); /* The result is borrowed
 bool table_put(Table *table, int64_t key, PyObject *value);
 PyObject *table_take(Table *table, int64_t key);
 
+/* allocator.c */
+bool allocator_init(PyObject *module);
+void allocator_trim(void); /* Frees the blocks that it keeps. */
+
 /* dispatcher.c */
 bool dispatcher_init(PyObject *module);
 

@@ -110,11 +110,13 @@ jboolean JNICALL releases_apply_if_idle(JNIEnv *env, jclass releases) {
   static unsigned seen;
   bool was_busy = calls != seen;
   seen = calls;
-  if (was_busy || !handle_releases_wait() || !enter()) return was_busy;
+  bool waiting = handle_releases_wait();
+  if (was_busy || (!waiting && calls_in_flight > 0) || !enter()) return was_busy;
   int state = ensure_pinned();
   handle_apply_releases();
+  allocator_trim();
   gil_give_back(state);
-  return true;
+  return waiting;
 }
 
 void JNICALL unpin_thread(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {

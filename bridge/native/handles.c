@@ -47,7 +47,7 @@ void handle_release_later(int64_t handle) {
   }
   if (length < queue_capacity) { /* With no memory left, the array stays open. */
     queue[length] = handle;
-    atomic_store_explicit(&queue_length, length + 1, memory_order_relaxed);
+    queue_length = length + 1; /* Java reads Releases.asleep next, and must not do so earlier. */
   }
   os_unlock(&queue_lock);
 }

@@ -106,6 +106,8 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(int, PyArg_ParseTuple, (PyObject *, const char *, ...))                             \
   X(int, PyBytes_AsStringAndSize, (PyObject *, char **, Py_ssize_t *))                  \
   X(PyObject *, PyBytes_FromStringAndSize, (const char *, Py_ssize_t))                  \
+  X(void *, PyCapsule_GetPointer, (PyObject *, const char *))                           \
+  X(PyObject *, PyCapsule_New, (void *, const char *, void *))                          \
   X(int, PyContext_Enter, (PyObject *))                                                 \
   X(int, PyContext_Exit, (PyObject *))                                                  \
   X(PyObject *, PyDict_GetItemWithError, (PyObject *, PyObject *))                      \

@@ -22,6 +22,11 @@ class Table(Generic[_Value]):
     def snapshot(self) -> dict[int, _Value]:
         """Returns the entries as they are now."""
 
+# allocator.c
+
+def use_allocator(numpy_api: object, /) -> object:
+    """Has NumPy keep large freed blocks for the next arrays, in the current context."""
+
 # dispatcher.c
 
 def dispatcher(
@@ -108,6 +113,9 @@ def set_python_side(
 
 def open_channel(slot: Any, context: Context, /) -> int:
     """Returns the address of a new channel, which holds both for good."""
+
+def java_caller() -> int:
+    """Returns the id of the Java thread whose call this thread is answering, or 0."""
 
 def raise_interruption() -> None:
     """Raises what a signal handler raised inside the last call, if it did."""

@@ -63,7 +63,7 @@ final class OpTable {
                 source +=
                         String.format(
                                 "  public static %1$s %2$s(%3$s) { %4$s%2$s.call(new Object[]"
-                                    + " {%5$s}); }%n",
+                                        + " {%5$s}); }%n",
                                 row.writes ? "void" : "Object",
                                 method,
                                 String.join(", ", parameters),

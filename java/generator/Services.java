@@ -59,7 +59,7 @@ final class Services {
         }
         return String.format(
                 "  public static final class %1$s {%n%2$s    %1$s(List<?> items) {%n%3$s    }%n "
-                    + " }%n",
+                        + " }%n",
                 line.get(1), fields, reads);
     }
 

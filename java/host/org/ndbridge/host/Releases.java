@@ -14,9 +14,8 @@ public final class Releases implements Runnable {
 
     private static final long IDLE_NANOSECONDS = 5_000_000;
     private static final Cleaner CLEANER = Cleaner.create();
-    private static final Thread SWEEPER =
-            new Thread(null, Releases::sweep, "ndbridge-releases", EngineThread.STACK_BYTES, false);
 
+    private static Thread sweeper;
     private static volatile boolean asleep;
 
     private final long handle;
@@ -45,10 +44,18 @@ public final class Releases implements Runnable {
         }
     }
 
+    /** Python's thread calls this: the application's would pass on its class loader. */
     static void start() {
-        SWEEPER.setDaemon(true);
-        SWEEPER.setContextClassLoader(null);
-        SWEEPER.start();
+        sweeper =
+                new Thread(
+                        null,
+                        Releases::sweep,
+                        "ndbridge-releases",
+                        EngineThread.STACK_BYTES,
+                        false);
+        sweeper.setDaemon(true);
+        sweeper.setContextClassLoader(null);
+        sweeper.start();
     }
 
     @Override
@@ -56,7 +63,7 @@ public final class Releases implements Runnable {
         enqueue(handle);
         if (asleep) {
             asleep = false;
-            LockSupport.unpark(SWEEPER);
+            LockSupport.unpark(sweeper);
         }
     }
 
