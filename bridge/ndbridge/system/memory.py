@@ -1,8 +1,10 @@
 """Pages of memory, the C heap, and how much of both the process has."""
 
+import contextlib
 import ctypes
 import mmap
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 if sys.platform == "win32":
@@ -10,6 +12,8 @@ if sys.platform == "win32":
 
     _libc = ctypes.CDLL("ucrtbase")
 else:
+    import resource
+
     _libc = ctypes.CDLL(None, use_errno=True)
     _libc.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
@@ -18,6 +22,7 @@ malloc.restype, malloc.argtypes = ctypes.c_void_p, (ctypes.c_size_t,)
 free.restype, free.argtypes = None, (ctypes.c_void_p,)
 
 _PROT_NONE = 0
+_LARGEST_STACK = 256 << 20
 
 
 class Pages:
@@ -58,6 +63,18 @@ class Pages:
             self._mapping.madvise(mmap.MADV_DONTNEED)
             if _libc.mprotect(self.address, self.nbytes, _PROT_NONE):
                 raise OSError(ctypes.get_errno(), "cannot protect released memory")
+
+
+@contextlib.contextmanager
+def bounded_stack() -> Iterator[None]:
+    """Meanwhile, the main thread's stack has an end, even under `ulimit -s unlimited`."""
+    with contextlib.ExitStack() as restore:
+        if sys.platform != "win32":
+            soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+            if soft == resource.RLIM_INFINITY or soft > _LARGEST_STACK:
+                resource.setrlimit(resource.RLIMIT_STACK, (_LARGEST_STACK, hard))
+                restore.callback(resource.setrlimit, resource.RLIMIT_STACK, (soft, hard))
+        yield
 
 
 def trim_heap() -> None:

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from ndbridge.jvm.hosting import classpath as jars
 from ndbridge.jvm.hosting import connection, probe, runtime
 from ndbridge.jvm.hosting.classpath import Entries
-from ndbridge.system import signals
+from ndbridge.system import memory, signals
 
 _DEFAULT_ARGS = (
     "-Xrs",  # Ctrl-C and SIGTERM stay Python's.
+    "-Dsun.java.launcher=ndbridge",  # Or HotSpot cuts Python's main stack down to -Xss.
     "-Dslf4j.internal.verbosity=ERROR",  # A script needs no word about a missing logger.
 )
 _TRACKING = "OPT_OUT_TRACKING"
@@ -42,7 +43,10 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
             signals.leave_faults_to_jvm()
             known = filter(None, jpype.getClassPath().split(os.pathsep))
             options = [*_DEFAULT_ARGS, *needed, *jvm_args]
-            jpype.startJVM(*options, jvmpath=library, classpath=[*known, *paths], interrupt=True)
+            with memory.bounded_stack():  # Or a recursion in Java could fill all memory.
+                jpype.startJVM(
+                    *options, jvmpath=library, classpath=[*known, *paths], interrupt=True
+                )
             if threading.current_thread() is not threading.main_thread():
                 # The JVM would wait for this thread at exit. JPype attaches it again as a daemon.
                 jpype.JClass("java.lang.Thread").detach()
