@@ -23,6 +23,10 @@ def _is_degenerate(drawn):
     return drawn[0].values.size == 0 or drawn[0].values.ndim == 0
 
 
+def _is_0d(drawn):
+    return drawn[0].values.ndim == 0
+
+
 def _is_not_finite(drawn):
     return not all(np.isfinite(values).all() for values in _values(drawn))
 
@@ -31,7 +35,7 @@ def _picks(drawn):
     return isinstance(drawn[1], Index) and drawn[1].text.endswith("pick")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Difference:
     words: str
     methods: str
@@ -40,7 +44,11 @@ class Difference:
 
 
 _THEY_REFUSE = "only PyTorch throws: .*"
+_WE_REFUSE = "we throw IllegalArgumentException, not "
 DIFFERENCES = [
+    Difference("Exceptions", ".*", _WE_REFUSE + "EngineException$"),
+    Difference("Exceptions", "mean|split|squeeze", _WE_REFUSE + "ArrayIndexOutOfBoundsException$"),
+    Difference("Exceptions", "unique", _WE_REFUSE + "ArithmeticException$", _is_0d),
     Difference(
         "More dtypes",
         ".*",
@@ -50,12 +58,8 @@ DIFFERENCES = [
     Difference(
         "Negative axes", "split|squeeze|max|min|prod|mean", _THEY_REFUSE + "(Invalid dim|Index)"
     ),
-    Difference(
-        "Empty and 0-d arrays",
-        "flip|unique|xlogy|pad",
-        _THEY_REFUSE + "(.*)",
-        lambda d: any(v.size <= 1 for v in _values(d)),
-    ),
+    Difference("Empty and 0-d arrays", "xlogy", _THEY_REFUSE + "scalar is not allowed"),
+    Difference("Empty and 0-d arrays", "unique", _THEY_REFUSE + "0 sized dimensions"),
     Difference("Empty and 0-d arrays", "pad", _THEY_REFUSE + "negative output size"),
     Difference("Empty and 0-d arrays", "percentile", _THEY_REFUSE + "non-empty"),
     Difference(
@@ -69,8 +73,13 @@ DIFFERENCES = [
     Difference("`cumSum()`", "cumSum", "result", lambda d: len(d) == 1 and d[0].values.ndim > 1),
     Difference("`cbrt`", "cbrt", "result: [^f]", lambda drawn: (drawn[0].values < 0).any()),
     Difference(
-        "Empty and 0-d arrays", "repeat|squeeze|topK|swish", "", lambda d: d[0].values.ndim == 0
+        "Empty and 0-d arrays",
+        "repeat|squeeze",
+        _THEY_REFUSE + "(out of range|out of bounds)",
+        _is_0d,
     ),
+    Difference("Empty and 0-d arrays", "topK", r"result: \w+ \(0,\), not \w+ \(\)", _is_0d),
+    Difference("Empty and 0-d arrays", "swish", r"result: \w+ \(\), not float32", _is_0d),
     Difference("`toType`", "toType", "is a view: False", lambda drawn: drawn[2]),
     Difference("`avgPool`", "avgPool", "result: [^f]", lambda drawn: not drawn[5]),
     Difference("A width of 1", "resize", "result: [^f]", lambda drawn: drawn[1] == 1),
@@ -81,11 +90,11 @@ DIFFERENCES = [
         "`contentEquals(Number)`", "contentEquals", "result", lambda d: len(_values(d)) == 1
     ),
     Difference("`gatherNd`", "gatherNd", "arguments"),
-    Difference("`set` with a pick", "set", "", _picks),
+    Difference("`set` with a pick", "set", "arguments: \\[|only we throw: shape mismatch", _picks),
     Difference(
         "`rdiv`, `rmod` and `rpow`",
         "rdiv|rmod|rpow",
-        "",
+        r"result: ([^f]|float32 .* not (u?int|bool))|" + _THEY_REFUSE + "ZeroDivision",
         lambda d: d[0].values.dtype.kind != "f" and len(_values(d)) == 1,
     ),
     Difference("Infinities", "allClose|percentile|pow|powi", "result: [^f]", _is_not_finite),
@@ -93,7 +102,12 @@ DIFFERENCES = [
 
 
 def excuse(name, drawn, finding):
-    return any(
-        re.fullmatch(d.methods, name) and re.match(d.finding, finding, re.S) and d.applies(drawn)
-        for d in DIFFERENCES
-    )
+    """Returns the deliberate difference that explains a finding, if one does."""
+    for d in DIFFERENCES:
+        if (
+            re.fullmatch(d.methods, name)
+            and re.match(d.finding, finding, re.S)
+            and d.applies(drawn)
+        ):
+            return d
+    return None

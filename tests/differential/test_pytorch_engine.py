@@ -1,18 +1,19 @@
 """Calls each method on this engine and on DJL's real PyTorch engine, and compares what happens."""
 
+import os
 import re
 import zlib
 
 import jpype
 import numpy as np
-import pytest
 
 from differential.arguments import Arguments, on
-from differential.differences import NOT_COMPARED, excuse
+from differential.differences import DIFFERENCES, NOT_COMPARED, excuse
 from differential.recipes import RECIPES
 from support import ROOT, djl
 
 CALLS = 120
+SEED = int(os.environ.get("DIFFERENTIAL_SEED", "0"))
 INTERFACES = {
     "NDArray": "ai.djl.ndarray.NDArray",
     "NDArrayEx": "ai.djl.ndarray.internal.NDArrayEx",
@@ -75,7 +76,10 @@ def difference(name, ours, theirs, drawn):
     if not isinstance(ours, dict) or not isinstance(theirs, dict):
         if isinstance(theirs, dict):
             return f"only we throw: {ours.getMessage()}"
-        return f"only PyTorch throws: {theirs.getMessage()}" if isinstance(ours, dict) else None
+        if isinstance(ours, dict):
+            return f"only PyTorch throws: {theirs.getMessage()}"
+        names = [str(error.getClass().getSimpleName()) for error in (ours, theirs)]
+        return "" if names[0] == names[1] else "we throw {}, not {}".format(*names)
     is_half = drawn[0] is not None and drawn[0].values.dtype == np.float16
     for aspect, expected in theirs.items():
         for got, want in zip(ours[aspect], expected, strict=True):
@@ -89,40 +93,47 @@ def difference(name, ours, theirs, drawn):
     return None
 
 
-@pytest.mark.parametrize("interface", INTERFACES)
-def test_every_method_agrees_with_the_pytorch_engine(java, jmanager, torch_manager, interface):
-    unsupported = java("java.lang.UnsupportedOperationException")
-    failures, total = [], 0
-    for method, name, kinds in methods(java, interface):
-        signature = f"{name}({', '.join(kinds)})"
-        draw = Arguments(np.random.default_rng(zlib.crc32(signature.encode())))
-        agreed, shared, problems = 0, 0, []
-        for _ in range(CALLS):
-            x = draw.array()
-            recipe = RECIPES.get(name)
-            drawn = recipe(draw, kinds) if recipe else (x, *(draw.by_type(k, x) for k in kinds))
-            theirs = outcome(torch_manager, interface, method, kinds, drawn)
-            if isinstance(theirs, unsupported):
-                continue
-            ours = outcome(jmanager, interface, method, kinds, drawn)
+def compare(interface, method, name, kinds, managers):
+    """Yields the arguments of each call that both engines implement, and what differs.
+
+    What differs is None if both return the same, and empty if both throw the same.
+    """
+    unsupported = jpype.JClass("java.lang.UnsupportedOperationException")
+    signature = f"{name}({', '.join(kinds)})"
+    draw = Arguments(np.random.default_rng(zlib.crc32(signature.encode()) + SEED))
+    for _ in range(CALLS):
+        x = draw.array()
+        recipe = RECIPES.get(name)
+        drawn = recipe(draw, kinds) if recipe else (x, *(draw.by_type(k, x) for k in kinds))
+        theirs = outcome(managers[1], interface, method, kinds, drawn)
+        if not isinstance(theirs, unsupported):
+            ours = outcome(managers[0], interface, method, kinds, drawn)
             assert not isinstance(ours, unsupported), signature
-            found = difference(name, ours, theirs, drawn)
-            shared += 1
-            agreed += found is None and isinstance(ours, dict)
-            if found and not excuse(name, drawn, found):
-                problems.append(f"{found[:150]} <- {drawn}".replace("\n", " ")[:260])
-        total += agreed
-        if problems or (shared and not agreed):
-            failures.append(f"{signature}: {len(problems)} differ, {agreed} agree")
-            distinct = {re.sub(r"[^a-zA-Z]", "", problem)[:45]: problem for problem in problems}
-            failures += [f"    {problem}" for problem in list(distinct.values())[:3]]
-    print(f"{interface}: {total} calls gave the same result")
+            yield drawn, difference(name, ours, theirs, drawn)
+
+
+def test_every_method_agrees_with_the_pytorch_engine(java, jmanager, torch_manager):
+    failures, used, totals = [], set(), dict.fromkeys(INTERFACES, 0)
+    for interface in INTERFACES:
+        for method, name, kinds in methods(java, interface):
+            calls = list(compare(interface, method, name, kinds, (jmanager, torch_manager)))
+            agreed = sum(found is None for _, found in calls)
+            totals[interface] += agreed
+            problems = []
+            for drawn, found in calls:
+                if found and (reason := excuse(name, drawn, found)):
+                    used.add(reason)
+                elif found:
+                    problems.append(f"{found[:150]} <- {drawn}".replace("\n", " ")[:260])
+            if problems or (calls and not agreed):
+                failures.append(f"{name}{tuple(kinds)}: {len(problems)} differ, {agreed} agree")
+                distinct = {re.sub(r"[^a-zA-Z]", "", problem)[:45]: problem for problem in problems}
+                failures += [f"    {problem}" for problem in list(distinct.values())[:4]]
+    failures += [f"never needed: {reason}" for reason in DIFFERENCES if reason not in used]
     assert not failures, "\n".join(failures)
-    assert total > 1000
+    assert min(totals.values()) > 1000, totals
 
 
-def test_each_excused_difference_is_documented():
-    from differential.differences import DIFFERENCES
-
-    manual = (ROOT / "docs" / "arrays.md").read_text()
-    assert [d.words for d in DIFFERENCES if d.words not in manual] == []
+def test_each_excuse_names_a_finding_and_is_documented():
+    manual = (ROOT / "docs" / "arrays.md").read_text(encoding="utf-8")
+    assert [d for d in DIFFERENCES if d.words not in manual or re.match(d.finding, "")] == []
