@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from ndbridge.array.comparison import content_equals
+from ndbridge.memory.dtypes import name_of
+from ndbridge.ops import dispatch, quiet
+from ndbridge.ops.registry import kernels
 
 
 @pytest.mark.parametrize(
@@ -74,3 +77,64 @@ def test_checks_hold_after_a_call_that_passed_them(manager):
     with pytest.raises(TypeError, match="needs an array"):
         x.add(None)
     assert x.tolist() == [1, 2, 2]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_number_keeps_its_range_beside_16_bit_floats(manager, dtype):
+    small, large = manager.full(2, 2**-10, dtype), manager.full(2, 2**15, dtype)
+    assert (small * 2.0**20).tolist() == [1024, 1024]
+    assert (large / 2**20).tolist() == [2**-5] * 2
+    assert large.muli(2.0**-30).tolist() == [2**-15] * 2
+    assert name_of(large.dtype) == name_of((small * 2.0).dtype) == dtype
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_a_number_is_compared_in_the_dtype_of_the_array(manager, dtype):
+    tenth = manager.full(1, 0.1, dtype)
+    assert tenth.eq(0.1).item()
+    assert not tenth.gt(0.1).item()
+    assert not tenth.lt(0.1).item()
+
+
+def test_clip_does_not_wrap_its_bounds(manager):
+    pixels = manager.create(np.uint8([0, 100, 255]))
+    assert pixels.clip(-10, 300).tolist() == [0, 100, 255]
+    assert pixels.to_type("int32").clip(50, 2**63 - 1).tolist() == [50, 100, 255]
+
+
+SHORTCUTS = {
+    "flatten": lambda x: [(x,), (x, -2)],
+    "expand_dims": lambda x: [(x, 0), (x, -1), (x, 9)],
+    "squeeze": lambda x: [(x,), (x, 0), (x, [0])],
+    "swap_axes": lambda x: [(x, 0, -1)],
+    "split": lambda x: [(x, 1), (x, [1], -1), (x, 7)],
+    "stack": lambda x: [(x, [x, x], -1), (x, []), (x, [np.ones(9, x.dtype)])],
+    "top_k": lambda x: [(x, 1), (x, 2, 0, False), (x, 0), (x, 99)],
+    "norm": lambda x: [(x,), (x, 1, 0, True)],
+    "normalize": lambda x: [(x,), (x, 1, 0)],
+}
+
+
+def attempt(run, args):
+    try:
+        result = quiet.new_context().run(run, args)
+    except (ValueError, TypeError, IndexError) as error:
+        return type(error)
+    results = result if isinstance(result, list) else [result]
+    return [(x.shape, x.dtype, x.tobytes(), np.shares_memory(x, args[0])) for x in results]
+
+
+def test_a_composite_and_its_kernel_agree(manager):
+    both = {
+        name for name, backend in kernels if backend == "composite" and (name, "numpy") in kernels
+    }
+    assert both == set(SHORTCUTS)
+    rng = np.random.default_rng(0)
+    shapes, dtypes = [(), (0,), (5,), (1, 4), (3, 0), (2, 3, 4)], ["float32", "float16", "int8"]
+    for name, shape, dtype in itertools.product(both, shapes, dtypes):
+        op = dispatch.ops[name]
+        for given in SHORTCUTS[name](
+            np.asarray(manager.create(rng.integers(0, 4, shape)).to_type(dtype))
+        ):
+            args = [*given, *op.defaults[len(given) :]]
+            assert attempt(op.execute, args) == attempt(op.compose, args), (name, given)

@@ -62,7 +62,8 @@ def test_a_sparse_array_reads_like_its_dense_form(manager, sparse_format, densit
 @pytest.mark.parametrize("sparse_format", FORMATS)
 def test_a_huge_array_is_never_made_dense(huge, sparse_format):
     x = huge.to_sparse(sparse_format)
-    assert x.content_equals(huge)
+    assert x.duplicate().sparse_format == sparse_format
+    assert x.duplicate().content_equals(huge)
     assert x.to_type("float64").all_close(huge)
     assert not x.content_equals(0)
     assert x.sum().item() == 6

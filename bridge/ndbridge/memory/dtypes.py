@@ -29,6 +29,7 @@ ORDERED = REALS | {BOOL}
 NUMBERS = ORDERED | {COMPLEX64}
 ALL = NUMBERS | HALVES | {STRING}
 
+_OWN = {dtype: dtype for dtype in ALL}
 _DJL_NAMES = {"boolean": BOOL, "bfloat16": BFLOAT16, "string": STRING}
 
 
@@ -39,6 +40,8 @@ def name_of(dtype: DType) -> str:
 
 def as_dtype(spec: DTypeLike) -> DType:
     """Returns the dtype that `spec` names, in native byte order, if DJL has it."""
+    if isinstance(spec, np.dtype) and spec in _OWN:
+        return _OWN[spec]
     if isinstance(spec, str) and spec in _DJL_NAMES:
         return _DJL_NAMES[spec]
     if spec is None:
@@ -73,7 +76,10 @@ def cast(array: Array, dtype: DType) -> Array:
 
 def widen(array: Array) -> Array:
     """Returns `array` in double precision: itself, or a copy that the caller owns."""
-    return array.astype(np.complex128) if array.dtype.kind == "c" else cast(array, FLOAT64)
+    kind = array.dtype.kind
+    if kind in "fc":
+        return array.astype(FLOAT64 if kind == "f" else np.complex128, copy=False)
+    return cast(array, FLOAT64)
 
 
 def _round_to_bfloat16(array: Array) -> Array:

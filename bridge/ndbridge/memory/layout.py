@@ -16,6 +16,8 @@ _MAX_RANK = 64
 
 def as_ints(values: Ints) -> tuple[int, ...]:
     """Returns one integer, or a sequence of them, as a tuple."""
+    if type(values) is int:
+        return (values,)
     if type(values) is tuple or type(values) is list:
         return tuple(map(operator.index, values))
     try:

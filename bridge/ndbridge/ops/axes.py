@@ -16,17 +16,17 @@ def axis_of(axis: int, ndim: int) -> int:
 
 def axes_of(axes: Ints, ndim: int) -> tuple[int, ...]:
     """Returns distinct axes counted from the front. Those of a 0-d array are dropped."""
-    found = tuple(axis_of(axis, ndim) for axis in as_ints(axes))
-    if len(set(found)) != len(found):
-        raise ValueError(f"axes {as_ints(axes)} name an axis twice")
-    return found if ndim else ()
+    return _from_front(as_ints(axes), ndim)
 
 
 def reduced_axes(axes: Ints | None, ndim: int) -> tuple[int, ...]:
     """Returns the axes that a reduction removes: all of them, unless some are given."""
-    return _reduced_axes(() if axes is None else as_ints(axes), ndim)
+    return (() if axes is None else _from_front(as_ints(axes), ndim)) or tuple(range(ndim))
 
 
 @functools.lru_cache(maxsize=1024)
-def _reduced_axes(axes: tuple[int, ...], ndim: int) -> tuple[int, ...]:
-    return axes_of(axes, ndim) or tuple(range(ndim))
+def _from_front(axes: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    found = tuple(axis_of(axis, ndim) for axis in axes)
+    if len(set(found)) != len(found):
+        raise ValueError(f"axes {axes} name an axis twice")
+    return found if ndim else ()

@@ -11,7 +11,7 @@ from ndbridge import _native
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import BOOL, Array, DType, cast
 from ndbridge.ops import plans, rules
-from ndbridge.ops.operands import as_array, as_indices
+from ndbridge.ops.operands import as_array, as_indices, saturate
 from ndbridge.ops.plans import Plan, Step
 from ndbridge.ops.registry import Kernel, kernels
 from ndbridge.ops.values import Sparse, Tracked, Value, dense, writable
@@ -108,7 +108,7 @@ class Op:
 
     def bind(self, args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
         """Returns positional and named arguments as positional ones."""
-        if not named:
+        if args and not named:
             return args
         try:
             bound = self.signature.bind(*args, **named)
@@ -255,7 +255,15 @@ class Op:
         if dtype is None:
             return kernel.function
         operands = {at: args[at] for at in self.operand_at + self.list_at if args[at] is not None}
-        return plans.in_dtype(kernel.function, kernel.working_dtype(dtype), operands)
+        working = kernel.working_dtype(dtype)
+        if working != dtype and self.rule is rules.COMPARE:
+            # A number equals the 16-bit float that it rounds to.
+            return lambda *same: kernel.function(*[cast(as_array(x, dtype), working) for x in same])
+        function = plans.in_dtype(kernel.function, working, operands)
+        if self.rule is rules.BOUNDED and dtype.kind in "iu":
+            limited = functools.partial(saturate, dtype=dtype)
+            return plans.with_conversions(function, dict.fromkeys(self.operand_at[1:], limited))
+        return function
 
 
 def _write(compute: Step, target: Array, *rest: Any) -> Array:

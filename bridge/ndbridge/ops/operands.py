@@ -34,6 +34,14 @@ def as_array(operand: Any, dtype: DType) -> Array:
     return cast(array, dtype)
 
 
+def saturate(operand: Any, dtype: DType) -> Any:
+    """Returns the number nearest to `operand` in an integer `dtype`, or an array as it is."""
+    if isinstance(operand, int | np.integer):
+        limits = np.iinfo(dtype)
+        return dtype.type(min(max(int(operand), limits.min), limits.max))
+    return operand
+
+
 def is_numeric_array(operand: object) -> bool:
     """Tells whether a ufunc can take `operand` as it is, and convert it in blocks."""
     return type(operand) is ndarray and operand.dtype.kind in "biuf" and operand.ndim > 0

@@ -39,6 +39,9 @@ def with_defaults(function: Step, defaults: tuple[Any, ...]) -> Step:
 def with_conversions(function: Step, conversions: Mapping[int, Step]) -> Step:
     """Returns `function` with the arguments at some positions converted first."""
     steps = tuple(conversions.items())
+    if list(conversions) == [1]:  # The commonest case, as in `x.add(1)`, needs no list.
+        second = conversions[1]
+        return lambda x, y, *rest: function(x, second(y), *rest)
 
     def convert_and_call(*given: Any) -> Any:
         args = list(given)
@@ -55,7 +58,9 @@ def in_dtype(function: Step, dtype: DType, operands: Mapping[int, Any]) -> Step:
     if isinstance(function, np.ufunc) and dtype.kind != "O":
         # A ufunc converts in blocks, where a cast would copy the whole operand first.
         arrays = [at for at, x in foreign.items() if is_numeric_array(x)]
-        foreign = {at: x for at, x in foreign.items() if at not in arrays}
+        foreign = {
+            at: x for at, x in foreign.items() if at not in arrays and type(x) is not dtype.type
+        }
         if arrays:
             signature = (dtype,) * function.nin + (None,)
             function = functools.partial(function, signature=signature, casting="unsafe")

@@ -98,6 +98,7 @@ class Rule:
 
 
 PROMOTE = Rule("promote", "the operands' common dtype", common)
+BOUNDED = Rule("bounded", "as `promote`; a bound beyond its range counts as the limit", common)
 FLOAT = Rule("float", "the common dtype, or float32 if that is an integer or boolean", _floating)
 DOUBLE = Rule("double", "as `promote` gives for the array and a 0-d float64", _with_double)
 COMPARE = Rule("boolean", "boolean, computed in the common dtype", common)

@@ -4,15 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge.kernels.numpy.reductions import extreme
 from ndbridge.kernels.numpy.summation import total
 from ndbridge.memory.dtypes import FLOATS, REALS, Array
 from ndbridge.ops.axes import reduced_axes
 from ndbridge.ops.registry import kernel
 
+_FEW = 4096
+
 
 @kernel("numpy", REALS)
 def relu(x: Array) -> Any:
-    return np.maximum(x, 0)
+    # NumPy's `maximum` is quicker to start, but has no vector code for a scalar operand.
+    return x.clip(0, np.inf) if x.size > _FEW and x.dtype in FLOATS else np.maximum(x, 0)
 
 
 @kernel("numpy", FLOATS)
@@ -29,7 +33,7 @@ def soft_plus(x: Array) -> Any:
 
 
 def _below_peak(x: Array, axes: tuple[int, ...]) -> Array:
-    return np.asarray(x - x.max(axes, keepdims=x.ndim > 1, initial=-np.inf))
+    return np.asarray(x - extreme(np.maximum, x, axes, x.ndim > 1)) if x.size else x.copy()
 
 
 @kernel("numpy", FLOATS)

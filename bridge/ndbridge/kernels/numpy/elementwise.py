@@ -17,6 +17,7 @@ from ndbridge.memory.dtypes import (
     STRING,
     Array,
     DType,
+    as_dtype,
     cast,
 )
 from ndbridge.ops.registry import kernel, register
@@ -39,9 +40,11 @@ _UFUNCS: list[tuple[Set[DType], dict[str, np.ufunc]]] = [
     (INEXACT, {"sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh}),
     (INEXACT, {"asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh}),
 ]
+# These widen float16, or a number such as 1e5 or 1e-8 would first be rounded to infinity or zero.
+_ARITHMETIC = {"add", "sub", "mul", "div", "atan2"}
 for _dtypes, _ufuncs in _UFUNCS:
     for _name, _ufunc in _ufuncs.items():
-        register(_name, "numpy", _dtypes | {FLOAT16}, _ufunc)
+        register(_name, "numpy", _dtypes if _name in _ARITHMETIC else _dtypes | {FLOAT16}, _ufunc)
 
 
 @kernel("numpy", ALL)
@@ -51,6 +54,7 @@ def duplicate(x: Array) -> Array:
 
 @kernel("numpy", ALL)
 def _cast(x: Array, dtype: DType) -> Array:
+    dtype = as_dtype(dtype)
     return x.copy(order="K") if x.dtype == dtype else cast(x, dtype)
 
 
@@ -92,7 +96,7 @@ def round_(x: Array) -> Any:
 
 @kernel("numpy", REALS)
 def clip(x: Array, low: Array, high: Array) -> Any:
-    return np.clip(x, low, high)
+    return x.clip(low, high)
 
 
 @kernel("numpy", ALL)

@@ -49,6 +49,8 @@ def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:
 def _index(x: Array, index: tuple[Any, ...]) -> Array:
     if _is_forward(index):
         return x[(*index, ...)]
+    if len(index) == 1 and type(index[0]) is np.ndarray and index[0].dtype == BOOL:
+        return np.asarray(x[index[0]])
     view, rest = _narrow(x, index)
     result = np.asarray(view[rest], x.dtype)
     reverses = any(type(item) is slice and (item.step or 1) < 0 for item in index)

@@ -1,13 +1,13 @@
 """Kernels that reduce, accumulate or order."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ndbridge.kernels.numpy.summation import running, total, wide_total
 from ndbridge.memory.dtypes import (
-    BOOL,
     COMPLEX64,
     FLOAT32,
     HALVES,
@@ -15,14 +15,16 @@ from ndbridge.memory.dtypes import (
     INT64,
     NUMBERS,
     ORDERED,
-    REALS,
     STRING,
     Array,
     cast,
 )
 from ndbridge.memory.layout import Ints
 from ndbridge.ops.axes import axis_of, reduced_axes
-from ndbridge.ops.registry import kernel
+from ndbridge.ops.registry import kernel, register
+
+_SHORT_ROW = 32
+_CACHED_SIZES = range(1 << 11, 1 << 20)
 
 
 @kernel("numpy", NUMBERS | HALVES)
@@ -52,14 +54,24 @@ def mean(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
     return total(x, along, keep_dims) / count
 
 
+def extreme(choose: np.ufunc, x: Array, axes: tuple[int, ...], keep_dims: bool) -> Any:
+    """Reduces `axes`, which count from the front, with `np.maximum` or `np.minimum`."""
+    reduce: Callable[..., Any] = choose.reduce
+    if x.size in _CACHED_SIZES and axes == (x.ndim - 1,) and x.shape[-1] <= _SHORT_ROW:
+        # NumPy pays for each row that it starts. A copy with long rows costs less.
+        columns = reduce(x.reshape(-1, x.shape[-1]).T.copy(), 0)
+        return columns.reshape(x.shape[:-1] + (1,) * keep_dims)
+    return reduce(x, axes, None, None, keep_dims)
+
+
 @kernel("numpy", ORDERED)
 def max_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return x.max(reduced_axes(axes, x.ndim), keepdims=keep_dims)
+    return extreme(np.maximum, x, reduced_axes(axes, x.ndim), keep_dims)
 
 
 @kernel("numpy", ORDERED)
 def min_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
-    return x.min(reduced_axes(axes, x.ndim), keepdims=keep_dims)
+    return extreme(np.minimum, x, reduced_axes(axes, x.ndim), keep_dims)
 
 
 @kernel("numpy", ORDERED)
@@ -123,6 +135,14 @@ def _vector_norm(x: Array, order: float, axes: Ints | None, keep_dims: bool) -> 
     )
 
 
+register("norm", "numpy", INEXACT | HALVES, _vector_norm)
+
+
+@kernel("numpy", INEXACT)
+def normalize(x: Array, exponent: float, axis: int, eps: float) -> Any:
+    return x / np.maximum(_vector_norm(x, exponent, axis, True), float(eps))
+
+
 @kernel("numpy", ORDERED | {STRING})
 def sort(x: Array, axis: int) -> Array:
     return np.sort(np.atleast_1d(x), axis).reshape(x.shape)
@@ -134,23 +154,35 @@ def arg_sort(x: Array, axis: int, ascending: bool) -> Array:
     return (order if ascending else np.flip(order, axis).copy()).reshape(x.shape)
 
 
-@kernel("numpy", REALS | {BOOL})
-def _top_positions(x: Array, k: int, axis: int, largest: bool) -> Array:
-    lines = np.moveaxis(np.atleast_1d(x), axis_of(axis, x.ndim), -1)
-    size = lines.shape[-1]
+@kernel("numpy", ORDERED)
+def top_k(x: Array, k: int, axis: int, largest: bool, sort: bool) -> list[Array]:
+    along = axis_of(axis, x.ndim)
+    if not x.ndim:
+        return [part.reshape(()) if k else part for part in top_k(x[None], k, 0, largest, sort)]
+    lines = x.swapaxes(along, -1)
+    *outer, size = lines.shape
     if not 0 <= k <= size:
         raise ValueError(f"cannot take {k} elements of an axis of size {size}")
     if 0 < k < size:
-        split = np.argpartition(lines, size - k if largest else k - 1)
-        chosen = np.sort(split[..., size - k :] if largest else split[..., :k])
+        split = lines.argpartition(size - k if largest else k - 1)
+        chosen = split[..., size - k :] if largest else split[..., :k]
+        chosen.sort()
     else:
-        chosen = np.broadcast_to(np.arange(k), (*lines.shape[:-1], k))
+        chosen = np.broadcast_to(np.arange(k), (*outer, k))
+    rows = (
+        (0,) * len(outer) if lines.size == size > 0 else np.indices((*outer, 1), sparse=True)[:-1]
+    )
     # Sorting the reversed candidates, and reversing that, keeps ties in their first order.
     step = -1 if largest else 1
     chosen = chosen[..., ::step]
-    order = np.argsort(np.take_along_axis(lines, chosen, -1), stable=True)[..., ::step]
-    best = np.moveaxis(np.take_along_axis(chosen, order, -1), -1, axis)
-    return np.ascontiguousarray(best) if x.ndim or not k else best.reshape(())
+    values = lines[(*rows, chosen)]
+    order = (*rows, values.argsort(stable=True)[..., ::step])
+    return [np.ascontiguousarray(part[order].swapaxes(along, -1)) for part in (values, chosen)]
+
+
+@kernel("numpy", ORDERED)
+def _top_positions(x: Array, k: int, axis: int, largest: bool) -> Array:
+    return top_k(x, k, axis, largest, True)[1]
 
 
 @kernel("numpy", ORDERED | {STRING})

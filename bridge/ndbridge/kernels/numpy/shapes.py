@@ -45,7 +45,8 @@ def diagonal(x: Array, offset: int, axis1: int, axis2: int) -> Array:
 
 @kernel("numpy", ALL)
 def flip(x: Array, axes: Ints) -> Array:
-    return np.flip(x, axes_of(axes, x.ndim)).copy() if x.ndim else x.copy()
+    along = axes_of(axes, x.ndim)
+    return (np.flip(x, along) if along else x).copy()
 
 
 @kernel("numpy", ALL)
@@ -119,3 +120,9 @@ def concat(x: Array, others: list[Array], axis: int) -> Array:
     # As in PyTorch, an empty vector joins anything.
     parts = [part for part in (x, *others) if part.shape != (0,)]
     return np.concatenate(parts, axis) if parts else x.copy()
+
+
+@kernel("numpy", ALL)
+def stack(x: Array, others: list[Array], axis: int) -> Array:
+    new_axis = (slice(None),) * axis_of(axis, x.ndim + 1) + (None,)
+    return np.concatenate([part[new_axis] for part in (x, *others)], len(new_axis) - 1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ndbridge.memory import context
-from ndbridge.memory.dtypes import ALL, HALVES, INEXACT, INT64, Array, DType, cast, widen
+from ndbridge.memory.dtypes import ALL, HALVES, INEXACT, INT64, Array, DType, as_dtype, cast, widen
 from ndbridge.memory.layout import Ints, Shape
 from ndbridge.ops.axes import reduced_axes
 from ndbridge.ops.registry import kernel, register
@@ -27,8 +27,13 @@ def _scatter(shape: Shape, coordinates: Array, values: Array) -> Array:
 
 
 @kernel("sparse", ALL)
+def duplicate(x: Sparse) -> Sparse:
+    return _cast(x, x.dtype)
+
+
+@kernel("sparse", ALL)
 def _cast(x: Sparse, dtype: DType) -> Sparse:
-    return dataclasses.replace(x, data=context.copy_of(cast(x.data, dtype)))
+    return dataclasses.replace(x, data=context.copy_of(cast(x.data, as_dtype(dtype))))
 
 
 @kernel("sparse", ALL)
@@ -44,7 +49,7 @@ def _head(x: Sparse, count: int) -> Array:
 def _index(x: Sparse, index: tuple[Any, ...]) -> Any:
     if not all(type(item) in (int, slice) for item in index):
         return NotImplemented
-    shape = np.broadcast_to(False, x.shape)[index].shape
+    shape = np.broadcast_to(False, x.shape)[tuple(index)].shape
     coordinates, values = elements_of(x)
     inside = np.ones(len(values), bool)
     kept = list(range(len(x.shape)))

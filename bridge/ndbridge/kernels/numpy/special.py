@@ -70,12 +70,12 @@ _erf_over_x = _Interpolant(lambda x: math.erf(x) / x)
 
 
 def _erf_double(x: Array) -> Array:
-    x = np.clip(x, -6, 6)
+    x = x.clip(-6, 6)
     return np.where(np.abs(x) == 6, np.sign(x), np.clip(x * _erf_over_x(np.abs(x)), -1, 1))
 
 
 def _erf_single(x: Array) -> Array:
-    x = np.clip(x, -_ERF_FIT_END, _ERF_FIT_END)
+    x = x.clip(-_ERF_FIT_END, _ERF_FIT_END)
     result = _polynomial(_ERF_FIT, x * x)
     result *= x
     np.tanh(result, result)

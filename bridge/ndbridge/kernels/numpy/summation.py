@@ -26,7 +26,7 @@ _add_up: Callable[..., Any] = np.add.reduce
 def total(x: Array, axes: tuple[int, ...], keep_dims: bool = False) -> Any:
     """Adds up `axes`, which count from the front. `x` is not of 16-bit floats."""
     if x.size <= _CHAIN or x.dtype not in _SINGLE or _chain_length(x, axes) <= _CHAIN:
-        return _add_up(x, axes, keepdims=keep_dims)
+        return _add_up(x, axes, None, None, keep_dims)
     # Laying slabs of the longest axis on each other leaves few enough terms to add in float64.
     axis = max(axes, key=x.shape.__getitem__)
     lines = x.swapaxes(0, axis)
@@ -44,11 +44,14 @@ def _chain_length(x: Array, axes: tuple[int, ...]) -> int:
     shape, count, run = x.shape, 1, 1
     for axis in axes:
         count *= shape[axis]
-    if count > _CHAIN and x.flags.c_contiguous:
-        for axis in reversed(range(x.ndim)):
-            if axis not in axes and shape[axis] > 1:
-                break
-            run *= shape[axis]
+    if count <= _CHAIN or not x.flags.c_contiguous:
+        return count
+    if count == x.size:
+        return count // _PAIRWISE_RUN
+    for axis in reversed(range(x.ndim)):
+        if axis not in axes and shape[axis] > 1:
+            break
+        run *= shape[axis]
     return count // min(run, _PAIRWISE_RUN)
 
 

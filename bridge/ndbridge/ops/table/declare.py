@@ -64,6 +64,7 @@ Operand: TypeAlias = Wrapper | Array | np.generic | complex | str | Sequence[Any
 Indices: TypeAlias = Operand
 Mask: TypeAlias = Operand
 
+_INDEX_ITEMS = (int, slice, np.integer, type(...))
 _composites: list[tuple[dispatch.Op, Set[DType], Callable[..., Any]]] = []
 
 
@@ -90,16 +91,24 @@ def primitive(
 
 
 def composite(
-    rule: rules.Rule, dtypes: Set[DType] = ALL, *, view: bool = False, deep: bool = False
+    rule: rules.Rule,
+    dtypes: Set[DType] = ALL,
+    *,
+    view: bool = False,
+    deep: bool = False,
+    is_kernel: bool = False,
 ) -> Callable[[Function], Function]:
     """Declares an op that its body computes from other ops, which also give it its gradient.
 
-    It must be declared `deep` if one of those is.
+    It must be declared `deep` if one of those is. A body that would work as well on a NumPy array
+    `is_kernel`, and is then given one whenever no gradient is needed.
     """
 
     def decorate(method: Function) -> Function:
         op = _declare(method, rule, view=view, deep=deep)
         _composites.append((op, dtypes, method))
+        if is_kernel:
+            registry.register(op.name, "numpy", dtypes, method)
         return _forwarder(op, method)
 
     return decorate
@@ -153,6 +162,12 @@ def as_value(operand: Any) -> Any:
     return borrow.share(borrow.view_of(operand))
 
 
+def as_index(index: Any) -> tuple[Any, ...]:
+    """Returns what a Python caller put between brackets, as `_index` takes it."""
+    items = index if isinstance(index, tuple) else (index,)
+    return tuple([x if isinstance(x, _INDEX_ITEMS) else as_value(x) for x in items])
+
+
 def from_nested(data: Any) -> Array:
     """Returns Python scalars, alone or in nested lists, as an array. Floats become float32."""
     array = first = np.array(data)
@@ -185,10 +200,14 @@ def _unwrap(op: dispatch.Op, args: Sequence[Any]) -> list[Any]:
 
 
 def _forwarder(op: dispatch.Op, method: Function) -> Function:
+    is_unary = op.operand_at == (0,) and not op.index_at and not op.list_at
+
     @functools.wraps(method)
-    def forward(*args: Any, **named: Any) -> Any:
-        self: Wrapper = args[0]
-        values = _unwrap(op, op.bind(args, named) if named else args)
+    def forward(self: Wrapper, *args: Any, **named: Any) -> Any:
+        if is_unary and not named:
+            values = [self._get(), *args]
+        else:
+            values = _unwrap(op, op.bind((self, *args), named))
         result = quiet.new_context().run(op.run, *values)
         if not op.writes:
             return self._wrap(result) if type(result) is np.ndarray else each(result, self._wrap)

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from ndbridge.memory.dtypes import FLOATS, DType, DTypeLike, as_dtype
-from ndbridge.ops.rules import COMPARE, DOUBLE, FLOAT, KEEP, OWN, PROMOTE
+from ndbridge.ops.rules import BOUNDED, COMPARE, DOUBLE, FLOAT, KEEP, OWN, PROMOTE
 from ndbridge.ops.table.declare import Mask, Operand, Wrapper, composite, derive, primitive
 
 if TYPE_CHECKING:
@@ -241,7 +241,7 @@ class ElementwiseOps(Wrapper):
     def atanh(self) -> Self:
         """Returns the inverse hyperbolic tangent."""
 
-    @primitive(PROMOTE)
+    @primitive(BOUNDED)
     def clip(self, low: Operand, high: Operand) -> Self:
         """Limits each element to the range from `low` to `high`."""
 

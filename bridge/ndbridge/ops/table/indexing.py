@@ -9,19 +9,11 @@ import numpy as np
 from ndbridge.memory.dtypes import DTypeLike
 from ndbridge.ops.axes import axis_of
 from ndbridge.ops.rules import INDEX, KEEP, OWN, PROMOTE
-from ndbridge.ops.table.declare import Indices, Mask, Operand, as_value, composite, primitive
+from ndbridge.ops.table.declare import Indices, Mask, Operand, as_index, composite, primitive
 from ndbridge.ops.table.shapes import ShapeOps
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-
-def _as_index(index: Any) -> tuple[Any, ...]:
-    items = index if isinstance(index, tuple) else (index,)
-    return tuple(
-        item if isinstance(item, slice | np.integer) or item is ... else as_value(item)
-        for item in items
-    )
 
 
 class IndexingOps(ShapeOps):
@@ -29,11 +21,8 @@ class IndexingOps(ShapeOps):
 
     __slots__ = ()
 
-    def __getitem__(self, index: Any) -> Self:
-        return self._index(_as_index(index))
-
     def __setitem__(self, index: Any, value: Operand) -> None:
-        self._assign(_as_index(index), value)
+        self._assign(as_index(index), value)
 
     @primitive(KEEP, writes=True)
     def _assign(self, index: tuple[Any, ...], value: Operand) -> Self:

@@ -11,7 +11,7 @@ from ndbridge.memory.dtypes import NUMBERS
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops.axes import axes_of, axis_of
 from ndbridge.ops.rules import KEEP, PROMOTE
-from ndbridge.ops.table.declare import Operand, composite, primitive
+from ndbridge.ops.table.declare import Operand, as_index, composite, primitive
 from ndbridge.ops.table.elementwise import ElementwiseOps
 
 if TYPE_CHECKING:
@@ -24,6 +24,9 @@ class ShapeOps(ElementwiseOps):
     """Shape ops."""
 
     __slots__ = ()
+
+    def __getitem__(self, index: Any) -> Self:
+        return self._index(as_index(index))
 
     @primitive(KEEP, view=True)
     def reshape(self, shape: Ints) -> Self:
@@ -75,7 +78,7 @@ class ShapeOps(ElementwiseOps):
         rest = [other.expand_dims(axis) for other in self._peers(others)]
         return self.expand_dims(axis).concat(rest, axis)
 
-    @composite(KEEP, view=True)
+    @composite(KEEP, view=True, is_kernel=True)
     def flatten(self, start_axis: int = 0, end_axis: int = -1) -> Self:
         """Merges the axes from `start_axis` to `end_axis`. Copies if it must."""
         start, end = axis_of(start_axis, self.ndim), axis_of(end_axis, self.ndim) + 1
@@ -84,45 +87,48 @@ class ShapeOps(ElementwiseOps):
         shape = self.shape
         return self.reshape((*shape[:start], math.prod(shape[start:end]), *shape[end:]))
 
-    @composite(KEEP, view=True)
+    @composite(KEEP, view=True, is_kernel=True)
     def expand_dims(self, axis: int) -> Self:
         """Inserts an axis of size 1."""
-        at = axis_of(axis, self.ndim + 1)
-        return self.reshape((*self.shape[:at], 1, *self.shape[at:]))
+        shape = self.shape
+        at = axis_of(axis, len(shape) + 1)
+        return self.reshape((*shape[:at], 1, *shape[at:]))
 
-    @composite(KEEP, view=True)
+    @composite(KEEP, view=True, is_kernel=True)
     def squeeze(self, axes: Ints | None = None) -> Self:
         """Removes `axes`, or all axes of size 1. A lone axis of another size is left as it is."""
-        ones = [axis for axis, size in enumerate(self.shape) if size == 1]
-        chosen = ones if axes is None else axes_of(axes, self.ndim)
-        if isinstance(axes, Sequence) and not set(chosen) <= set(ones):
-            raise ValueError(f"axes {as_ints(axes)} of shape {self.shape} are not all of size 1")
-        return self.reshape(
-            [n for axis, n in enumerate(self.shape) if n != 1 or axis not in chosen]
-        )
+        shape = self.shape
+        chosen = range(len(shape)) if axes is None else axes_of(axes, len(shape))
+        kept = [size for axis, size in enumerate(shape) if size != 1 or axis not in chosen]
+        if len(kept) + len(chosen) != len(shape) and isinstance(axes, Sequence):
+            raise ValueError(f"axes {as_ints(axes)} of shape {shape} are not all of size 1")
+        return self.reshape(kept)
 
-    @composite(KEEP, view=True)
+    @composite(KEEP, view=True, is_kernel=True)
     def swap_axes(self, axis1: int, axis2: int) -> Self:
         """Exchanges two axes."""
-        first, second = axis_of(axis1, self.ndim), axis_of(axis2, self.ndim)
-        swap = {first: second, second: first}
-        return self.transpose([swap.get(axis, axis) for axis in range(self.ndim)])
+        rank = self.ndim
+        order = list(range(rank or 1))
+        first, second = axis_of(axis1, rank), axis_of(axis2, rank)
+        order[first], order[second] = second, first
+        return self.transpose(order[:rank])
 
-    @composite(KEEP, view=True)
+    @composite(KEEP, view=True, is_kernel=True)
     def split(self, sections: Ints, axis: int = 0) -> list[Self]:
         """Cuts along `axis` into a number of equal parts, or at a sequence of positions."""
         if not self.ndim:
             raise ValueError("a 0-d array cannot be split")
-        size = self.shape[axis_of(axis, self.ndim)]
-        if isinstance(sections, Sequence):
-            cuts = [0, *as_ints(sections)]
-            if cuts != sorted(cuts):
-                raise ValueError(f"the positions {cuts[1:]} must be ascending, from 0")
-        else:
+        along = axis_of(axis, self.ndim)
+        size, before = self.shape[along], (slice(None),) * along
+        if isinstance(sections, int) or not isinstance(sections, Sequence):
             if not 0 < sections <= _MAX_SECTIONS or size % sections:
                 raise ValueError(f"an axis of {size} does not split into {sections} equal parts")
             cuts = [part * (size // sections) for part in range(sections)]
-        return [self._along(axis, slice(*ends)) for ends in itertools.pairwise([*cuts, size])]
+        else:
+            cuts = [0, *as_ints(sections)]
+            if cuts != sorted(cuts):
+                raise ValueError(f"the positions {cuts[1:]} must be ascending, from 0")
+        return [self[(*before, slice(*ends))] for ends in itertools.pairwise([*cuts, size])]
 
     @composite(KEEP)
     def rotate90(self, times: int = 1, axes: Ints = (0, 1)) -> Self:
