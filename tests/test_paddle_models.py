@@ -2,7 +2,6 @@
 
 import functools
 import http.server
-import logging
 import shutil
 import sys
 import threading
@@ -14,14 +13,17 @@ import pytest
 
 import ndbridge
 from ndbridge.models.paddle.files import ModelFiles
+from ndbridge.models.paddle.graph import protos
 from ndbridge.models.paddle.program import read
 from ndbridge.testing import check_leaks, collect
 from support import djl, java_command, output_of, python_command, run
+from support.models import convolved
 
 pytestmark = pytest.mark.usefixtures("java")
 
 ROWS = np.arange(8, dtype="f4").reshape(2, 4)
 DENSE = ROWS @ np.arange(12).reshape(4, 3) + 1
+IMAGE = np.random.default_rng(0).random((1, 3, 6, 7), "f4")
 
 
 def program_of(folder):
@@ -84,9 +86,12 @@ def test_the_predictor_lets_go_of_its_input(zoo, manager):
         ("dense", ROWS, [ROWS, ROWS], r"takes 1 input\(s\) \(x\), not 2"),
         ("dense", ROWS, [ROWS.astype("f8")], "x must have dtype float32, not float64"),
         ("dense", ROWS, [ROWS.T], r"x must have shape \(-1, 4\), not \(4, 2\)"),
-        ("dense", ROWS, [ROWS[:0]], "x is empty"),
+        ("dense", ROWS, [ROWS[0]], r"x must have shape \(-1, 4\), not \(4,\)"),
+        ("conv", IMAGE, [IMAGE[:, :, :0]], "image is empty"),
+        ("unswept", IMAGE, [IMAGE[:0]], "image is empty"),
         ("lookup", np.array([1]), [np.array([9])], "Paddle failed"),
-        ("conv", np.ones((1, 3, 5, 5), "f4"), [np.ones((1, 3, 1, 1), "f4")], "Paddle failed"),
+        ("conv", IMAGE, [IMAGE[:, :, :1, :1]], r"too small .* conv2d .* \(-1, -1\)"),
+        ("conv", IMAGE, [IMAGE[:, :, :2]], "too small"),
     ],
 )
 def test_bad_input_is_named_and_the_predictor_goes_on(zoo, name, good, bad, message):
@@ -99,6 +104,35 @@ def test_bad_input_is_named_and_the_predictor_goes_on(zoo, name, good, bad, mess
             np.testing.assert_equal(model.predict(good), expected)
     with pytest.raises(ndbridge.ClosedError):
         model.predict(good)
+
+
+def test_declared_sizes_are_only_hints(zoo):
+    wide = np.random.default_rng(0).random((2, 3, 4, 32), "f4")
+    with ndbridge.load_model(zoo / "narrow") as model:
+        np.testing.assert_allclose(model.predict(wide), convolved(wide), atol=1e-5)
+
+
+def test_the_smallest_pictures_that_paddle_runs_are_not_refused(zoo, ocr_models):
+    with ndbridge.load_model(zoo / "conv") as model:
+        assert model.predict(IMAGE[:, :, :3, :3]).shape == (1, 4, 1, 1)
+    with ndbridge.load_model(ocr_models / "rec") as model:  # Its pooling overhangs this line.
+        assert model.predict(np.ones((1, 3, 32, 4), "f4")).shape == (1, 1, 6625)
+
+
+def test_an_empty_batch_gives_an_empty_output(zoo):
+    with ndbridge.load_model(zoo / "conv") as model:
+        assert model.predict(IMAGE[:0]).shape == (0, 4, 4, 5)
+
+
+def test_an_output_declared_with_sizes_below_minus_one(java, paddle_models, tmp_path):
+    file = program_of(shutil.copytree(paddle_models / "pdmodel" / "conv", tmp_path / "conv"))
+    description = protos().ProgramDesc.FromString(file.read_bytes())
+    (output,) = read(ModelFiles.of(file)).outputs
+    (variable,) = (each for each in description.blocks[0].vars if each.name == output.name)
+    variable.type.dense_tensor.tensor.dims[2:] = [-2, -2]
+    file.write_bytes(description.SerializeToString())
+    with ndbridge.load_model(file) as model:
+        np.testing.assert_allclose(model.predict(IMAGE), convolved(IMAGE), atol=1e-5)
 
 
 @pytest.mark.parametrize("part", ["program", "parameters"])
@@ -186,15 +220,6 @@ def test_the_old_options(zoo, caplog):
         ndbridge.load_model(zoo / "dense", options={"CMLNumThreads": "many"})
 
 
-def test_an_output_in_onednns_own_order_is_put_right(zoo):
-    image = np.random.default_rng(0).random((1, 3, 6, 7), "f4")
-    results = []
-    for onednn in (True, False):
-        with ndbridge.load_model(zoo / "conv", options={"enableMKLDNN": onednn}) as model:
-            results.append(model.predict(image))
-    np.testing.assert_allclose(*results, atol=1e-5)
-
-
 CONVERT = """
     import sys, paddle
     config = paddle.inference.Config(f"{sys.argv[1]}.pdmodel", f"{sys.argv[1]}.pdiparams")
@@ -214,7 +239,7 @@ def test_onednn_is_given_up_once_where_it_cannot_run(ocr_models, tmp_path, caplo
     image = np.random.default_rng(0).random((1, 3, 64, 64), "f4")
     with ndbridge.load_model(ocr_models / "det") as model:
         expected = model.predict(image)
-    with caplog.at_level(logging.WARNING), ndbridge.load_model(folder / "_optimized.json") as model:
+    with ndbridge.load_model(folder / "_optimized.json", options={"enableMKLDNN": True}) as model:
         for _ in range(2):
             np.testing.assert_allclose(model.predict(image), expected, atol=1e-4)
     assert caplog.text.count("oneDNN cannot run") == 1

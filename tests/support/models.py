@@ -5,6 +5,10 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import numpy as np
+
+FILTERS = np.cos(np.arange(108, dtype="f4")).reshape(4, 3, 3, 3)
+
 
 def export_all(folder):
     from support import output_of, run
@@ -36,16 +40,33 @@ def fetch_ocr():
     return target
 
 
+def convolved(image):
+    """Returns what the model `conv` does."""
+    windows = np.lib.stride_tricks.sliding_window_view(image, (3, 3), (2, 3))
+    return np.maximum(np.tensordot(windows, FILTERS, ((1, 4, 5), (1, 2, 3))) + 0.1, 0).transpose(
+        0, 3, 1, 2
+    )
+
+
 def _export(folder):
-    import numpy as np
     import paddle
     from paddle import static
 
     paddle.enable_static()
 
+    start = paddle.nn.initializer
+
+    def conv(x):
+        weights = {"weight_attr": start.Assign(FILTERS), "bias_attr": start.Constant(0.1)}
+        return paddle.nn.functional.relu(paddle.nn.Conv2D(3, 4, 3, **weights)(x))
+
+    def counter(x):
+        """Returns the sum of all its inputs so far."""
+        total = paddle.create_parameter([1], "float32", default_initializer=start.Constant(0))
+        return paddle.assign(total + x, total) * 1
+
     def dense(x):
         """Returns x @ arange(12).reshape(4, 3) + 1."""
-        start = paddle.nn.initializer
         weight = start.Assign(np.arange(12, dtype="f4").reshape(4, 3))
         return paddle.nn.Linear(4, 3, weight, start.Constant(1))(x)
 
@@ -55,7 +76,10 @@ def _export(folder):
         ("dense", [rows], dense),
         ("reshape", [rows], lambda x: x.reshape([-1, 2])),
         ("pair", [rows, ("n", [-1], "int64")], lambda x, n: [dense(x), n * 2]),
-        ("conv", [image], lambda x: paddle.nn.functional.relu(paddle.nn.Conv2D(3, 4, 3)(x))),
+        ("conv", [image], conv),
+        ("narrow", [("image", [-1, 3, 4, 10], "float32")], conv),
+        ("unswept", [image], lambda x: paddle.nn.functional.selu(conv(x))),
+        ("counter", [("x", [1], "float32")], counter),
         ("lookup", [("ids", [-1], "int64")], lambda ids: paddle.nn.Embedding(5, 2)(ids)),
     ]:
         program, startup = static.Program(), static.Program()

@@ -10,11 +10,14 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
+
+from ndbridge.environment import requirements
 
 
 def _disarm(module: ModuleType) -> None:
@@ -65,7 +68,6 @@ def protect_signals() -> None:
         _disarm(sys.modules["paddle.base.core"])
 
 
-@functools.cache
 def is_installed() -> bool:
     """Tells whether Paddle can be imported, without the cost of importing it."""
     return importlib.util.find_spec("paddle") is not None
@@ -73,11 +75,13 @@ def is_installed() -> bool:
 
 def import_paddle(what_needs: str) -> Any:
     """Returns the `paddle` module, or says what to install."""
-    if not is_installed():
-        raise NotImplementedError(
-            f"{what_needs} PaddlePaddle, which is not installed in {sys.executable}: install "
-            "ndbridge with its extra 'paddle', or run 'pip install paddlepaddle'"
-        )
+    if "paddle" not in sys.modules:
+        requirements.add_paddle()
+        if not is_installed():
+            raise NotImplementedError(
+                f"{what_needs} PaddlePaddle, which is not installed in {sys.executable}: install "
+                "ndbridge with its extra 'paddle', or run 'pip install paddlepaddle'"
+            )
     return _import()
 
 
@@ -85,7 +89,18 @@ def import_paddle(what_needs: str) -> Any:
 def _import() -> ModuleType:
     protect_signals()
     warnings.filterwarnings("ignore", "No ccache found")
-    return importlib.import_module("paddle")
+    paddle = importlib.import_module("paddle")
+    _check_version(paddle.__version__)
+    return paddle
+
+
+def _check_version(version: str) -> None:
+    release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    if (0, 0) < release < (3, 3):  # A build from source calls itself 0.0.0.
+        raise NotImplementedError(
+            f"ndbridge needs PaddlePaddle 3.3 or later, and {sys.executable} has {version}: run "
+            "'pip install --upgrade paddlepaddle'. Models that older releases saved still load."
+        )
 
 
 def check_gpu(number: int) -> None:

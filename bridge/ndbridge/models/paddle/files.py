@@ -22,6 +22,16 @@ class ModelFiles:
         name = _OLD_LAYOUTS.get(program.name, f"{program.stem}.pdiparams")
         return cls(program, program.with_name(name))
 
+    @property
+    def is_json(self) -> bool:
+        """Tells whether the program is in Paddle 3's format, and not a .pdmodel."""
+        return self.program.suffix == ".json"
+
+    def stamp(self) -> list[tuple[int, int]]:
+        """Returns something that differs once either file has been replaced or removed."""
+        found = [file.stat() for file in (self.program, self.parameters) if file.is_file()]
+        return [(status.st_size, status.st_mtime_ns) for status in found]
+
 
 def find(request: Request) -> ModelFiles:
     """Returns the model that `request` means."""

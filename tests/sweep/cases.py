@@ -1,0 +1,484 @@
+"""Every op that oneDNN or one of its passes touches, in the settings where they go wrong."""
+
+import functools
+import itertools
+import random
+import re
+
+import paddle
+from paddle import nn
+from paddle.nn import functional as F  # noqa: N812
+from paddle.vision import models
+
+from sweep import legacy
+from sweep.case import Case, Input, LayerCase
+
+legacy.restore_exporters()
+
+C = 11  # Channels: more than one of oneDNN's blocks of 8, and not a whole number of them.
+# (2, 24) and (22, 4) are one key to Paddle's cache, unless it is also told the input's shape.
+SIZES = ((2, 6, 8), (1, 7, 5), (3, 1, 1), (1, C, C), (1, 2, 24), (1, 22, 4), (0, 6, 8))
+PICTURE = Input((-1, C, -1, -1), (*((n, C, h, w) for n, h, w in SIZES), (1, 3, 6, 8)))
+ROWS = Input((-1, C, -1, 8), ((2, C, 6, 8), (1, C, 1, 8), (3, C, 7, 8), (0, C, 6, 8), (1, C, 6, 5)))
+
+
+def conv(w, x, size=3, bias=True, channels=C, out=C, **options):
+    options.setdefault("padding", size // 2)
+    weight = w(out, channels // options.get("groups", 1), size, size)
+    return F.conv2d(x, weight, w(out) if bias else None, **options)
+
+
+def norm(w, x, channels=C, **options):
+    mean, variance = w(channels), w(channels, low=0.5, high=2)
+    return F.batch_norm(x, mean, variance, w(channels), w(channels), **options)
+
+
+def deconv(w, x, groups=1, **options):
+    return F.conv2d_transpose(x, w(C, C // groups, 3, 3), w(C), groups=groups, **options)
+
+
+def on(function, *args, **options):
+    """Returns an op that needs no weights."""
+    return lambda w, x: function(x, *args, **options)
+
+
+def twice(w, x, then):
+    """Two convolutions that share a filter, as the heads of a detector do."""
+    weight = w(C, C, 1, 1)
+    return [then(w, F.conv2d(x, weight)), then(w, F.conv2d(x * 2, weight))]
+
+
+def along(kind, x, y, axis):
+    """Paddle 2's broadcasting, which lines `y` up with `x` from `axis` on."""
+    if legacy.is_exporting():
+        return legacy.append(f"elementwise_{kind}", x, y, axis=axis)
+    y = y.reshape([*y.shape, *[1] * (x.ndim - axis - y.ndim)])
+    return x + y if kind == "add" else x * y
+
+
+def retired(kind, equivalent, weight=None, **attributes):
+    """Returns an op that only Paddle 2.0 and older wrote. A .json gets its equivalent."""
+
+    def op(w, x):
+        operands = (x,) if weight is None else (x.transpose([0, 2, 3, 1]), w(*weight))
+        if legacy.is_exporting():
+            return legacy.append(kind, *operands, **attributes)
+        return equivalent(*operands)
+
+    return op
+
+
+ACTIVATIONS = {
+    **{
+        name: on(getattr(F, name))
+        for name in "relu relu6 sigmoid tanh swish silu hardswish hardsigmoid mish elu gelu "
+        "leaky_relu softplus hardtanh selu".split()
+    },
+    "gelu tanh": on(F.gelu, approximate=True),
+    "leaky_relu 0.1": on(F.leaky_relu, 0.1),
+    "leaky_relu 3": on(F.leaky_relu, 3.0),
+    "hardsigmoid 0.2": on(F.hardsigmoid, 0.2, 0.3),
+    "softplus 2": on(F.softplus, 2, 5),
+    "abs": on(paddle.abs),
+    "sqrt": on(paddle.sqrt),
+    "clip": on(paddle.clip, -1, 2),
+    "scale": on(paddle.scale, 3.0, 1.0),
+    "relu twice": lambda w, x: F.relu(F.sigmoid(x) - 0.5),
+    "relu and itself": lambda w, x: [F.relu(x), x],
+    "relu beside tanh": lambda w, x: F.relu(x) + F.tanh(x),
+    "gate": lambda w, x: x * F.sigmoid(x),
+}
+
+POOLS = {
+    f"{pool.__name__} {size} {stride} {padding} {options}": on(
+        pool, size, stride, padding, **options
+    )
+    for pool, options in [
+        (F.max_pool2d, {}),
+        (F.max_pool2d, {"ceil_mode": True}),
+        (F.avg_pool2d, {}),
+        (F.avg_pool2d, {"exclusive": False}),
+        (F.avg_pool2d, {"ceil_mode": True, "exclusive": False}),
+    ]
+    for size, stride, padding in [(2, 2, 0), (3, 2, 1), ((3, 2), (3, 2), 0), (2, 3, 1), (5, 1, 2)]
+} | {
+    "max_pool2d same": on(F.max_pool2d, 3, 2, "SAME"),
+    "avg_pool2d uneven": on(F.avg_pool2d, 3, 2, [0, 1, 1, 0]),
+    **{
+        f"{pool.__name__} {size}": on(pool, size)
+        for pool in (F.adaptive_avg_pool2d, F.adaptive_max_pool2d)
+        for size in (1, 3)
+    },
+}
+
+RESIZES = {
+    f"{mode} {options}": on(F.interpolate, mode=mode, **options)
+    for mode, options in [
+        *(("nearest", {"scale_factor": scale}) for scale in (1, 2, 3, 4, 8, 0.5, 1.5, (2, 4))),
+        ("nearest", {"size": (3, 2)}),
+        ("bilinear", {"scale_factor": 2}),
+        ("bilinear", {"size": (3, 5), "align_corners": True}),
+    ]
+} | {"nearest to a shape": lambda w, x: F.interpolate(x[:, :, ::2], paddle.shape(x)[2:])}
+
+CONVOLUTIONS = {
+    **{
+        f"conv {options}": functools.partial(conv, **options)
+        for options in [
+            {"size": 1},
+            {"size": 2, "bias": False},
+            {"size": 1, "stride": 2, "out": 16},
+            {"size": 1, "padding": 2},
+            {"size": 5, "stride": (2, 1), "out": 1},
+            {"padding": 0},
+            {"padding": [0, 1, 2, 0]},
+            {"padding": "SAME", "stride": 2},
+            {"padding": "SAME", "dilation": 2},
+            {"padding": "VALID"},
+            {"dilation": (2, 3), "padding": 3},
+            {"groups": C},
+            {"groups": C, "bias": False, "stride": 2},
+            {"groups": C, "out": 2 * C, "dilation": 2, "padding": 2},
+        ]
+    },
+    "conv groups": lambda w, x: conv(w, conv(w, x, out=12), channels=12, out=6, groups=3),
+    "conv1d": lambda w, x: F.conv1d(x.flatten(2), w(4, C, 3), w(4), padding=1),
+    "conv3d": lambda w, x: F.conv3d(x.unsqueeze(2), w(4, C, 1, 3, 3), w(4), padding=1),
+    "conv channels last": lambda w, x: F.relu(
+        F.conv2d(x.transpose([0, 2, 3, 1]), w(4, C, 1, 1), w(4), data_format="NHWC")
+    ),
+    "conv computed filter": lambda w, x: F.conv2d(x, w(4, C, 1, 1) * x.max()),
+    "conv shared filter, norm": functools.partial(twice, then=norm),
+    "conv shared filter, bias": functools.partial(twice, then=lambda w, x: x + w(1, C, 1, 1)),
+    **{
+        f"deconv {options}": functools.partial(deconv, **options)
+        for options in [
+            {},
+            {"stride": 2, "padding": 1},
+            {"stride": (4, 1), "padding": [0, 1, 1, 0]},
+            {"stride": 2, "output_padding": 1},
+            {"stride": 2, "padding": "SAME"},
+            {"dilation": 2},
+            {"groups": C},
+        ]
+    },
+}
+
+CONSTANTS = {
+    f"{name} constant {shape}": lambda w, x, function=function, shape=shape: function(x, w(*shape))
+    for name, function in [
+        ("add", paddle.add),
+        ("multiply", paddle.multiply),
+        ("add to", lambda x, y: y + x),
+    ]
+    for shape in [
+        (),
+        (1,),
+        (C,),
+        (C, 1, 1),
+        (1, C, 1, 1),
+        (1, 1, 1, C),
+        (1, C, 6, 8),
+        (2, 1, 1, 1, 1),
+    ]
+} | {
+    f"{kind} constant {shape} along {axis}": lambda w, x, k=kind, s=shape, a=axis: F.relu(
+        along(k, x, w(*s), a)
+    )
+    for kind in ("add", "mul")
+    for shape, axis in [((C,), 1), ((1,), 1), ((C,), 2), ((1, C), 0), ((C, 6), 1)]
+}
+
+OTHERS = {
+    "old matmul": retired("matmul", lambda x, y: x @ y * 0.5, (C, 4), alpha=0.5),
+    "old mul": retired("mul", lambda x, y: x @ y, (C, 4), x_num_col_dims=3),
+    "old resize": retired(
+        "nearest_interp",
+        lambda x: F.interpolate(x, scale_factor=2),
+        scale=2.0,
+        align_corners=False,
+        interp_method="nearest",
+    ),
+    "old global pool": retired(
+        "pool2d",
+        lambda x: x.mean([2, 3], True),
+        ksize=[2, 2],
+        pooling_type="avg",
+        global_pooling=True,
+    ),
+    "norm": norm,
+    "norm epsilon": functools.partial(norm, epsilon=1e-3),
+    "norm and itself": lambda w, x: [norm(w, x), x],
+    "norm twice": lambda w, x: norm(w, norm(w, x)),
+    "norm then bias": lambda w, x: F.relu(norm(w, x) + w(1, C, 1, 1)),
+    "bias twice": lambda w, x: x + w(1, C, 1, 1) + w(1, C, 1, 1),
+    "norm of rank 2": lambda w, x: norm(w, F.adaptive_avg_pool2d(x, 1).flatten(1)),
+    "norm of rank 3": lambda w, x: norm(w, x.flatten(2), data_format="NCL"),
+    "norm computed": lambda w, x: F.batch_norm(
+        x, paddle.sum(x, [0, 2, 3]), w(C, low=1, high=2), w(C), w(C)
+    ),
+    "layer_norm": lambda w, x: F.layer_norm(x.transpose([0, 2, 3, 1]), C, w(C), w(C)),
+    "layer_norm offset": lambda w, x: F.layer_norm(x.transpose([0, 2, 3, 1]) + 50, C, w(C), w(C)),
+    "layer_norm bare": lambda w, x: F.layer_norm(x.transpose([0, 2, 3, 1]), C),
+    "instance_norm": lambda w, x: F.instance_norm(x, weight=w(C), bias=w(C)),
+    "group_norm": lambda w, x: F.group_norm(x, 1, weight=w(C), bias=w(C)),
+    "local_response_norm": lambda w, x: F.local_response_norm(
+        F.adaptive_avg_pool2d(conv(w, x), 2), 3
+    ),
+    "prelu": lambda w, x: F.prelu(x, w(C)),
+    "residual": lambda w, x: F.relu(conv(w, x) + x),
+    "residual broadcast": lambda w, x: conv(w, F.adaptive_avg_pool2d(x, 1)) + x,
+    "excite": lambda w, x: x * F.hardsigmoid(conv(w, F.adaptive_avg_pool2d(x, 1), 1)),
+    "returned twice": lambda w, x: [y := F.relu(x), y],
+    "one channel": lambda w, x: F.max_pool2d(F.sigmoid(conv(w, x, out=1)) * x, 3, 1, 1),
+    "pooled product": lambda w, x: F.adaptive_avg_pool2d(x, 1).flatten(1) @ w(C, 5),
+    "product of rank 3": lambda w, x: F.relu(x).flatten(2).transpose([0, 2, 1]) @ w(C, 5),
+    "squeezed product": lambda w, x: w(5, C) @ F.adaptive_avg_pool2d(x, 1).squeeze(3),
+    "square": lambda w, x: x * x + x,
+    "subtract and divide": lambda w, x: (w(C, 1, 1) - x) / (x * x + 1),
+    "scale before": on(paddle.scale, -2.0, 1.0, bias_after_scale=False),
+    "scale by zero": on(paddle.scale, 0.0, 1.5),
+    "scale by a tensor": lambda w, x: paddle.scale(x, w(1), 1.0),
+    **{name: on(getattr(paddle, name)) for name in "exp round erf log assign ones_like".split()},
+    "pow": on(paddle.pow, 2),
+    "dropout": on(F.dropout, 0.3, training=False),
+    "dropout downscaled": on(F.dropout, 0.3, training=False, mode="downscale_in_infer"),
+    **{f"softmax {axis}": on(F.softmax, axis) for axis in (0, 1, 2, -1)},
+    "softmax of a mask": lambda w, x: F.softmax(x + paddle.log(F.relu(x))),
+    "log_softmax": on(F.log_softmax, 1),
+    **{
+        f"{function.__name__} {axis}": on(function, axis, keepdim=axis == 1)
+        for function in (paddle.mean, paddle.sum, paddle.max, paddle.min)
+        for axis in (None, 1, [2, 3])
+    },
+    "argmax": lambda w, x: paddle.argmax(x + w(C, 1, 1), 1),
+    "topk": lambda w, x: paddle.topk(x, 2, 1)[0],
+    "maximum": lambda w, x: paddle.minimum(paddle.maximum(x, w(C, 1, 1)), w(1) + 2),
+    "where": lambda w, x: paddle.where(x > w(1), x, -x),
+    "equal": lambda w, x: paddle.equal(x, x),
+    "gather": lambda w, x: paddle.gather(x, paddle.to_tensor([3, 0]), 1),
+    "cast": lambda w, x: (x > 0.3).astype("int64").astype("float32") * x,
+    **{
+        f"concat {axis}": lambda w, x, a=axis: paddle.concat([x, F.relu(x)], a)
+        for axis in (0, 1, -1)
+    },
+    "concat of convolutions": lambda w, x: F.relu(
+        paddle.concat([conv(w, x, out=8), conv(w, x)], 1)
+    ),
+    "concat with nothing": lambda w, x: F.relu(paddle.concat([x[:, :, 1:], x], 2)),
+    "stack": lambda w, x: paddle.stack([x, x * 2], 1),
+    "add_n": lambda w, x: paddle.add_n([x, x, F.relu(x)]),
+    "split": on(paddle.split, [3, 8], 1),
+    "split evenly": lambda w, x: paddle.split(conv(w, x, out=16), 2, 1),
+    "slice": lambda w, x: F.relu(x[:, 2:9, 1:]),
+    "index": lambda w, x: F.relu(x[:, 3]),
+    "pad": on(F.pad, [1, 0, 2, 1], value=2.0),
+    "pad every axis": on(F.pad, [0, 0, 1, 0, 0, 0, 2, 1]),
+    "pad replicate": on(F.pad, [1, 0, 2, 1], "replicate"),
+    "expand": lambda w, x: x[:, :1].expand([-1, 3, -1, -1]),
+    "tile": on(paddle.tile, [1, 2, 1, 1]),
+    "squeeze": lambda w, x: F.relu(x.unsqueeze(2)).squeeze(2).transpose([0, 2, 1, 3]),
+    "flatten": on(paddle.flatten, 1),
+    "flatten the front": on(paddle.flatten, 0, 2),
+    "reshape": lambda w, x: F.relu(x.reshape([0, -1, C])),
+    "reshape to a shape": lambda w, x: x.flatten().reshape(paddle.shape(x)) + x,
+    "full": lambda w, x: paddle.full(paddle.shape(x), 2.5) + x,
+    "transpose": on(paddle.transpose, [0, 3, 1, 2]),
+    "transpose and add": lambda w, x: x.transpose([0, 1, 3, 2]).transpose([0, 1, 3, 2]) + x,
+    "transpose and reshape": lambda w, x: x.transpose([0, 2, 3, 1]).reshape([-1, C]),
+    "transpose and convolve": lambda w, x: conv(w, x.transpose([0, 1, 3, 2])),
+    "transpose and softmax": lambda w, x: F.softmax(x.transpose([3, 1, 0, 2])),
+    "shuffle": lambda w, x: F.channel_shuffle(conv(w, x, out=12), 3),
+    "pixel_shuffle": lambda w, x: F.pixel_shuffle(conv(w, x, out=12), 2),
+    "linear": lambda w, x: F.relu(F.linear(x.transpose([0, 2, 3, 1]), w(C, 5), w(5))),
+    "attention": lambda w, x: F.softmax(paddle.matmul(x, x, transpose_y=True) * 0.01) @ x,
+    "filtered rows": lambda w, x: F.softmax(
+        F.linear(
+            paddle.gather(x.flatten(1)[:, :4], paddle.nonzero(x[:, 0, 0, 0] > 9)[:, 0]), w(4, 3)
+        )
+    ),
+}
+
+BEFORE = {
+    "alone": (lambda w, x: x, PICTURE),
+    "after a convolution": (conv, PICTURE),
+    "after a bare convolution": (functools.partial(conv, bias=False), PICTURE),
+    "after a norm": (lambda w, x: norm(w, conv(w, x, bias=False)), PICTURE),
+    "after a log": (lambda w, x: paddle.log(F.relu(x + 4) - F.relu(x - 4) * 9), PICTURE),
+    "after a product": (lambda w, x: F.linear(x, w(8, 8), w(8)), ROWS),
+}
+
+
+def _single_ops():
+    usual = ("alone", "after a convolution", "after a product")
+    for ops, settings in [
+        (ACTIVATIONS, BEFORE),
+        (CONSTANTS | {"norm": norm}, (*usual, "after a bare convolution")),
+        (POOLS | RESIZES, usual[:2]),
+        (CONVOLUTIONS, (*usual[:2], "after a log")),
+        ({name: op for name, op in OTHERS.items() if op is not norm}, (*usual, "after a log")),
+    ]:
+        for (name, op), setting in itertools.product(ops.items(), settings):
+            if setting == "after a product" and re.search(rf"constant .*\b{C},?\)$", name):
+                continue  # It does not broadcast with the product's last size.
+            before, feed = BEFORE[setting]
+            yield Case(f"{name}, {setting}", lambda w, x, f=op, g=before: f(w, g(w, x)), (feed,))
+
+
+def _pair(name, function, shapes, dtype="float32"):
+    """Returns a case of two inputs whose sizes are all left open."""
+    inputs = [Input((-1,) * len(each[0]), each, dtype) for each in zip(*shapes, strict=True)]
+    return Case(name, function, tuple(inputs))
+
+
+def _broadcasts():
+    def shapes(*ranks):
+        left, right = (
+            [*itertools.product(*[(size, 1) for size in (2, 3, 3, 5)[4 - rank :]])]
+            for rank in ranks
+        )
+        return list(itertools.product(left, right))
+
+    binary = {"add": paddle.add, "multiply": paddle.multiply}
+    binary |= {"subtract": paddle.subtract, "divide": paddle.divide}
+    for (name, op), ranks in itertools.product(
+        binary.items(), [(0, 0), (1, 0), (1, 1), (2, 2), (3, 1), (1, 3), (4, 2), (4, 3), (4, 4)]
+    ):
+        yield _pair(f"{name} of ranks {ranks}", lambda w, x, y, f=op: f(x, y), shapes(*ranks))
+    for name, op in binary.items():
+        sizes = [(2, C, 6, 8), (2, C, 1, 1), (1, C, 6, 1), (1, C, 1, 8)]
+        lefts, rights = zip(*itertools.product(sizes, [*sizes, (2, 1, 6, 8)]), strict=True)
+        inputs = (Input(PICTURE.declared, lefts), Input((-1,) * 4, rights))
+        yield Case(f"{name} to a convolution", lambda w, x, y, f=op: f(conv(w, x), y), inputs)
+        if name != "divide":  # Near zero, a divisor's rounding decides the answer.
+            yield Case(f"{name} a convolution", lambda w, x, y, f=op: f(y, conv(w, x)), inputs)
+
+
+def _products():
+    batches = {2: [()], 3: [(2,), (1,)], 4: [(2, 3), (1, 3), (2, 1), (1, 1)]}
+    for ranks, flips in itertools.product(
+        [(2, 2), (3, 2), (2, 3), (3, 3), (4, 2), (4, 3), (3, 4), (4, 4)],
+        itertools.product((False, True), repeat=2),
+    ):
+        shapes = [
+            ((*a, *((k, m) if flips[0] else (m, k))), (*b, *((n, k) if flips[1] else (k, n))))
+            for m, k, n in [(3, 4, 5), (1, 1, 1), (4, 4, 4), (1, 17, 2)]
+            for a, b in itertools.product(batches[ranks[0]], batches[ranks[1]])
+        ]
+        name = f"matmul of ranks {ranks}, transposed {flips}"
+        yield _pair(name, lambda w, x, y, f=flips: paddle.matmul(x, y, *f), shapes)
+    for shapes in [((4,), (4,)), ((3, 4), (4,)), ((4,), (2, 4, 3))]:
+        yield _pair(f"matmul of {shapes}", lambda w, x, y: paddle.matmul(x, y), [shapes])
+
+
+def _dtypes():
+    shapes = [((2, 3), (2, 3)), ((1, 1), (2, 3)), ((0, 3), (1, 3))]
+    arithmetic = {
+        "sum times three": lambda w, x, y: (x + y) * 3,
+        "product": lambda w, x, y: x * y - y,
+        "matmul": lambda w, x, y: paddle.matmul(x, y, transpose_y=True) + 1,
+        "moves": lambda w, x, y: paddle.concat([x.flatten(), y.t().reshape([-1])]),
+        "beside floats": lambda w, x, y: [x.astype("float32") * w(1) + w(1), x * y + y],
+    }
+    for dtype, (name, op) in itertools.product(("int32", "int64", "float64"), arithmetic.items()):
+        yield _pair(f"{name} of {dtype}", op, shapes, dtype)
+    for dtype in "bool int8 uint8 int16 float16 complex64".split():
+        yield _pair(
+            f"reshape of {dtype}", lambda w, x, y: [x.reshape([-1]), y.reshape([-1])], shapes, dtype
+        )
+    pixels = (Input(PICTURE.declared, PICTURE.shapes, "uint8"),)
+    yield Case("pixels of uint8", lambda w, x: conv(w, x.astype("float32") / 255), pixels)
+    ids = (Input((-1, -1), ((2, 5), (1, 1), (0, 3)), "int64"),)
+    yield Case("embedding", lambda w, x: F.embedding(x, w(9, 4)) @ w(4, 3) + w(3), ids)
+    for rank in (0, 1, 2, 3, 5):
+        feed = (Input((-1,) * rank, ((2, 3, 1, 4, 5)[:rank], (1,) * rank)),)
+        for name in "relu sigmoid gelu softmax swish".split():
+            yield Case(f"{name} of rank {rank}", on(getattr(F, name)), feed)
+        yield Case(f"scale of rank {rank}", lambda w, x: (x * 2 + 1).reshape([-1]), feed)
+
+
+_STEPS = [
+    *[conv, functools.partial(conv, size=1, bias=False), functools.partial(conv, groups=C)] * 2,
+    *[norm, lambda w, x: norm(w, conv(w, x, bias=False)), functools.partial(deconv, padding=1)],
+    *(ACTIVATIONS[name] for name in "relu relu6 sigmoid hardswish hardsigmoid swish scale".split()),
+    *(OTHERS[name] for name in "excite residual dropout assign prelu add_n".split()),
+    *(OTHERS[name] for name in ("transpose and add", "reshape to a shape", "softmax 1")),
+    *(CONSTANTS[f"{name} constant {(1, C, 1, 1)}"] for name in ("add", "multiply")),
+    on(F.max_pool2d, 3, 1, 1),
+    on(F.avg_pool2d, 3, 1, 1),
+    lambda w, x: F.interpolate(x, scale_factor=2)[:, :, ::2, ::2],
+    lambda w, x: paddle.concat(paddle.split(x, [3, 8], 1)[::-1], 1),
+    lambda w, x: paddle.cast(x, "float32").unsqueeze(1).squeeze(1),
+    lambda w, x: x.expand(paddle.shape(x)).tile([1, 1, 1, 1]),
+    lambda w, x: (x.transpose([0, 2, 3, 1]) @ w(C, C)).transpose([0, 3, 1, 2]),
+    lambda w, x: F.pad(x, [0, 0, 0, 0]) - x.mean(1, keepdim=True),
+]
+
+
+def random_program(seed, w, x):
+    """Ops that read one another at random, so that fusions meet, and memory is reused."""
+    choose, values = random.Random(seed), [x]
+    steps = choose.sample(_STEPS, choose.randint(4, 12))
+    for _ in range(16):
+        value = choose.choice(steps)(w, choose.choice(values[-2:]))
+        if choose.random() < 0.3:
+            other = choose.choice(values)
+            value = value + other if choose.random() < 0.7 else value * F.sigmoid(other)
+        values.append(value)
+    return [values[-1] + values[-2], choose.choice(values[1:])]
+
+
+def _random_programs():
+    for seed in range(100):
+        yield Case(f"random program {seed}", functools.partial(random_program, seed), (PICTURE,))
+
+
+class Recurrent(nn.Layer):
+    def __init__(self, cell, **options):
+        super().__init__()
+        self.cell = cell(8, 6, **options)
+
+    def forward(self, x):
+        return self.cell(x)[0]
+
+
+class Recognizer(nn.Layer):
+    """A convolution and then an LSTM, as PaddleOCR's older recognition models have."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv, self.cell = nn.Conv2D(3, 8, (4, 1)), nn.LSTM(8, 6, direction="bidirect")
+
+    def forward(self, x):
+        return F.softmax(self.cell(F.relu(self.conv(x)).squeeze(2).transpose([0, 2, 1]))[0])
+
+
+def _architectures():
+    line = Input((-1, 3, 4, 10), ((2, 3, 4, 10), (1, 3, 4, 32), (0, 3, 4, 10)))
+    yield LayerCase("recognizer", Recognizer, (line,))
+    for name in (
+        "alexnet densenet121 googlenet inception_v3 mobilenet_v1 mobilenet_v2 mobilenet_v3_small "
+        "mobilenet_v3_large resnet18 resnet50 resnext50_32x4d wide_resnet50_2 shufflenet_v2_x0_25 "
+        "shufflenet_v2_swish squeezenet1_0 squeezenet1_1 vgg11".split()
+    ):
+        side = {"alexnet": 224, "googlenet": 224, "inception_v3": 79}.get(name, 49)
+        feed = Input((-1, 3, -1, -1), ((1, 3, side, side), (2, 3, side + 2, side + 1)))
+        yield LayerCase(name, functools.partial(getattr(models, name), num_classes=7), (feed,))
+    yield LayerCase("lenet", models.LeNet, (Input((-1, 1, 28, 28), ((2, 1, 28, 28),)),))
+    steps = (Input((-1, -1, 8), ((2, 5, 8), (1, 1, 8), (3, 9, 8), (0, 5, 8))),)
+    for activation in ("relu", "gelu"):
+
+        def encoder(activation=activation):
+            return nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, 0.1, activation), 2)
+
+        yield LayerCase(f"transformer encoder with {activation}", encoder, steps)
+    for cell, options in itertools.product(
+        (nn.LSTM, nn.GRU, nn.SimpleRNN), ({}, {"num_layers": 2, "direction": "bidirect"})
+    ):
+        layer = functools.partial(Recurrent, cell, **options)
+        yield LayerCase(f"{cell.__name__} {options}", layer, steps)
+
+
+def all_cases():
+    kinds = (_random_programs, _broadcasts, _products, _dtypes, _single_ops, _architectures)
+    return [case for kind in kinds for case in kind()]
