@@ -1,51 +1,40 @@
-"""Messages between a pool and its worker: a pickle on a socket, with arrays in shared memory.
+"""One end of a link between a pool and a worker: messages in shared memory, announced on a pipe."""
 
-The memory is an anonymous file. It has no name, so nothing remains however the processes end.
-"""
-
-import os
-import pickle
+import struct
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from typing import Any
 
+from ndbridge.memory.dtypes import Array
+from ndbridge.models.workers import messages
+from ndbridge.system.workers import Endpoint
+
 _KEPT_BYTES = 256 << 20
+_SIZES = struct.Struct("QQ")
 
 
 class Link:
-    """One end. The ends take turns, so one shared file serves both directions."""
+    """The ends take turns, so one shared file serves both directions."""
 
-    def __init__(self, socket: int, memory: int) -> None:
-        self.connection = Connection(socket)
-        self._memory = open(memory, "r+b", buffering=0)  # noqa: SIM115 - closed by `close`
+    def __init__(self, endpoint: Endpoint, take: Callable[[Array], Array]) -> None:
+        """`take` makes an engine array of each array that arrives."""
+        self.connection, self._memory = endpoint
+        self._take = take
 
     def send(self, message: object) -> None:
         """Sends `message`, and keeps no reference to its arrays."""
-        buffers: list[pickle.PickleBuffer] = []
-        head = pickle.dumps(message, 5, buffer_callback=buffers.append)
-        views = [buffer.raw() for buffer in buffers]
-        self._transfer(os.pwritev, views)
-        self.connection.send((head, [len(view) for view in views]))
+        parts = messages.encode(message)
+        self._memory.seek(0)
+        for part in parts:
+            while part:
+                part = part[self._memory.write(part) :]
+        self.connection.send_bytes(_SIZES.pack(len(parts[0]), sum(map(len, parts))))
 
     def receive(self) -> Any:
         """Returns the next message. Its arrays are copies, which the caller owns."""
-        head, sizes = self.connection.recv()
-        buffers = [bytearray(size) for size in sizes]
-        self._transfer(os.preadv, [memoryview(buffer) for buffer in buffers])
-        if sum(sizes) > _KEPT_BYTES:
-            self._memory.truncate(0)
-        return pickle.loads(head, buffers=buffers)
-
-    def close(self) -> None:
-        """Closes this end."""
-        self.connection.close()
-        self._memory.close()
-
-    def _transfer(self, move: Callable[..., int], views: list[memoryview]) -> None:
-        offset = 0
-        for view in views:
-            while view:
-                count = move(self._memory.fileno(), [view], offset)
-                if not count:
-                    raise EOFError
-                view, offset = view[count:], offset + count
+        text_size, size = _SIZES.unpack(self.connection.recv_bytes(_SIZES.size))
+        self._memory.seek(0)
+        try:
+            return messages.decode(self._memory, text_size, size, self._take)
+        finally:
+            if size > _KEPT_BYTES:
+                self._memory.truncate(0)

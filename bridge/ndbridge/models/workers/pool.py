@@ -1,153 +1,129 @@
 """Runs a model in processes of its own: in parallel despite the GIL, and safe from its crashes."""
 
-import json
-import logging
-import os
-import queue
-import signal
-import socket
-import subprocess
-import sys
-import weakref
+import contextlib
+import functools
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 from ndbridge.errors import ModelError
-from ndbridge.memory import context
-from ndbridge.memory.dtypes import Array
-from ndbridge.models.interface import Lod, Output, Request, Session
-from ndbridge.models.workers.link import Link
-
-_PROGRAM = (
-    "import json, sys; sys.path[:], args = json.loads(sys.argv[1]); "
-    "from ndbridge.models.workers.worker import main; main(*args)"
-)
-# How often a wait looks at the process, in case a child of the model keeps its socket open.
-_POLL_SECONDS = 0.5
-
-
-class _Worker:
-    """One process. It starts to load the model at once, and `ready` waits for that."""
-
-    def __init__(self, request: Request) -> None:
-        ours, theirs = socket.socketpair()
-        memory = os.memfd_create("ndbridge")
-        lifeline, held_end = os.pipe()
-        self._lifeline = open(held_end, "wb")  # noqa: SIM115 - closed by `stop`
-        self._link = Link(ours.detach(), memory)
-        self._description: Any = None
-        with theirs, open(lifeline, "rb"):
-            passed = [theirs.fileno(), memory, lifeline]
-            settings = [list(map(str, sys.path)), [*passed, logging.getLogger().level]]
-            # In a session of its own, Ctrl-C does not stop it before the application's hooks run.
-            self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", _PROGRAM, json.dumps(settings)],
-                stdin=subprocess.DEVNULL,
-                pass_fds=passed,
-                start_new_session=True,
-            )
-        self._link.send(request)
-
-    @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
-
-    def ready(self) -> Any:
-        """Returns the model's folder, inputs and outputs, once it is loaded."""
-        if self._description is None:
-            try:
-                self._description = self._exchange(None, None)
-            except BaseException:
-                self.stop()
-                raise
-        return self._description
-
-    def call(self, message: object, timeout: float | None) -> Any:
-        self.ready()
-        return self._exchange(message, timeout)
-
-    def stop(self) -> None:
-        """Kills the process, and any that the model started."""
-        if self.is_alive:
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        self._link.close()
-        self._lifeline.close()
-
-    def _exchange(self, message: object, timeout: float | None) -> Any:
-        try:
-            if message is not None:
-                self._link.send(message)
-            self._await_reply(timeout)
-            result, error, records = self._link.receive()
-        except (EOFError, ConnectionError):
-            raise ModelError(f"the worker process {self._fate()}") from None
-        except BaseException:
-            self.stop()  # Its reply would be taken for that of the next call.
-            raise
-        for name, level, text in records:
-            logging.getLogger(name).log(level, "%s", text)
-        if error is not None:
-            raise type(error)(*error.args)
-        return result
-
-    def _await_reply(self, timeout: float | None) -> None:
-        waited = 0.0
-        while not self._link.connection.poll(min(_POLL_SECONDS, (timeout or 1e9) - waited)):
-            waited += _POLL_SECONDS
-            if not self.is_alive:
-                raise EOFError
-            if timeout is not None and waited >= timeout:
-                raise ModelError(f"the worker passed the time limit of {timeout} s, and was killed")
-
-    def _fate(self) -> str:
-        self.stop()
-        code = self._process.returncode
-        return f"died of {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+from ndbridge.models.interface import Call, Form, Predictor, Request, Response, Stream
+from ndbridge.models.workers.process import WorkerProcess
+from ndbridge.models.workers.worker import SHARED_PREDICTOR
 
 
 class WorkerPool:
-    """Worker processes, which end when nothing refers to the pool. A call takes any idle one."""
+    """A call takes the least busy worker. A session or a stream stays with the one that has it."""
 
-    def __init__(self, request: Request, count: int, timeout: float | None) -> None:
-        self._request, self._timeout = request, timeout
-        self._workers: list[_Worker] = []
-        self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
-        stop = weakref.finalize(self, _stop_all, self._workers, os.getpid())
+    def __init__(
+        self, request: Request, count: int, threads: int, timeout: float | None, python: str | None
+    ) -> None:
+        self._gpu, self._timeout = request.gpu, timeout
+        self._start = functools.partial(WorkerProcess, request, threads, python)
+        self._changed = threading.Condition()
+        self._workers: list[WorkerProcess] = []
         try:
-            for place in range(count):
-                self._workers.append(_Worker(request))
-                self._idle.put(place)
+            for _ in range(count):
+                self._workers.append(self._start())
             for worker in self._workers:
-                self.folder, self.inputs, self.outputs = worker.ready()
+                self.description = worker.ready()
         except BaseException:
-            stop()
+            for worker in self._workers:
+                worker.stop()
             raise
 
-    def open_session(self, gpu: int | None) -> Session:
-        """Returns a session. All share the workers."""
-        if gpu != self._request.gpu:
+    def new_predictor(self, gpu: int | None) -> Predictor:
+        """Returns a predictor. A session goes to the worker that has the fewest."""
+        if gpu != self._gpu:
             raise ValueError("workers run on the device that the model was loaded on")
-        return self._run
-
-    def _run(self, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
-        place = self._idle.get()
+        if not self.description.has_sessions:
+            return _RemotePredictor(self, None, SHARED_PREDICTOR)
+        with self._changed:
+            self._replace_dead()
+            home = min(self._workers, key=lambda worker: worker.sessions)
+            home.sessions += 1
         try:
-            outputs = self._living(place).call((arrays, lods), self._timeout)
+            return _RemotePredictor(self, home, self.ask(home, "open_session")[1])
+        except BaseException:
+            home.sessions -= 1
+            raise
+
+    def ask(self, home: WorkerProcess | None, *request: Any) -> tuple[WorkerProcess, Any]:
+        """Has `home`, or else any worker, serve a request. Returns the worker and its answer."""
+        with self._changed:
+            while not (worker := self._choose(home)).idle_links:
+                self._changed.wait()
+            link = worker.idle_links.pop()
+        try:
+            return worker, worker.ask(link, request, self._timeout)
         finally:
-            try:
-                self._living(place)
-            finally:
-                self._idle.put(place)
-        return [output._replace(array=context.adopt(output.array)) for output in outputs]
+            with self._changed:
+                worker.idle_links.append(link)
+                self._changed.notify_all()
+                if not worker.is_alive:
+                    self._replace_dead()
 
-    def _living(self, place: int) -> _Worker:
-        if not self._workers[place].is_alive:
-            self._workers[place].stop()
-            self._workers[place] = _Worker(self._request)
-        return self._workers[place]
+    def release(self, home: WorkerProcess, number: int) -> None:
+        """Closes a session or a stream, unless it has gone with its worker."""
+        with contextlib.suppress(_LostError):
+            self.ask(home, "close", number)
+
+    def _choose(self, home: WorkerProcess | None) -> WorkerProcess:
+        if home is None:
+            worker = max(self._workers, key=lambda worker: len(worker.idle_links))
+            if worker.is_alive:
+                return worker
+            self._replace_dead()
+            return max(self._workers, key=lambda worker: len(worker.idle_links))
+        if not home.is_alive:
+            raise _LostError(
+                f"this session or stream is lost, because its worker process {home.stop()}"
+            )
+        return home
+
+    def _replace_dead(self) -> None:
+        for place, worker in enumerate(self._workers):
+            if not worker.is_alive:
+                worker.stop()
+                self._workers[place] = self._start()
 
 
-def _stop_all(workers: list[_Worker], owner: int) -> None:
-    for worker in workers if os.getpid() == owner else ():
-        worker.stop()
+class _LostError(ModelError):
+    """What was asked for was in a worker that has ended."""
+
+
+class _RemotePredictor:
+    def __init__(self, pool: WorkerPool, home: WorkerProcess | None, number: int) -> None:
+        self._pool, self._home, self._number = pool, home, number
+
+    def predict(self, call: Call, form: Form) -> Any:
+        worker, reply = self._pool.ask(self._home, "predict", self._number, call, form)
+        return self._result(worker, *reply)
+
+    def predict_batch(self, calls: Sequence[Call], form: Form) -> list[Any]:
+        worker, replies = self._pool.ask(self._home, "predict_batch", self._number, calls, form)
+        return [self._result(worker, *reply) for reply in replies]
+
+    def close(self) -> None:
+        if self._home is not None:
+            self._home.sessions -= 1
+            self._pool.release(self._home, self._number)
+
+    def _result(self, worker: WorkerProcess, stream: int | None, value: Any) -> Any:
+        if stream is None:
+            return value
+        return _RemoteStream(self._pool, worker, stream, value and Response(*value))
+
+
+class _RemoteStream(Stream):
+    def __init__(
+        self, pool: WorkerPool, home: WorkerProcess, number: int, head: Response | None
+    ) -> None:
+        self._pool, self._home, self._number, self.head = pool, home, number, head
+
+    def take(self) -> list[Any]:
+        item: list[Any] = self._pool.ask(self._home, "take", self._number)[1]
+        return item
+
+    def close(self) -> None:
+        self._pool.release(self._home, self._number)

@@ -12,7 +12,7 @@ import org.springframework.context.annotation.Bean;
 import java.io.IOException;
 import java.util.Map;
 
-/** Serves the Paddle model that is packed in its jar. */
+/** Serves the Paddle model that is packed in its jar, and any Python models that it is given. */
 @SpringBootApplication
 public class Server {
 

@@ -1,17 +1,25 @@
 package org.ndbridge.internal.model;
 
-import ai.djl.BaseModel;
+import ai.djl.Device;
 import ai.djl.MalformedModelException;
 import ai.djl.engine.EngineException;
+import ai.djl.inference.Predictor;
+import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.nn.Parameter;
+import ai.djl.paddlepaddle.engine.PpModel;
 import ai.djl.training.Trainer;
 import ai.djl.training.TrainingConfig;
 import ai.djl.training.initializer.Initializer;
+import ai.djl.translate.NoopTranslator;
+import ai.djl.translate.Translator;
 import ai.djl.util.Pair;
 
-import java.io.EOFException;
+import org.ndbridge.PythonTranslatorFactory;
+import org.ndbridge.internal.array.ArrayFiles;
+import org.ndbridge.internal.call.ModelsServices;
+
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,11 +28,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Properties;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** A model that Python runs, or a block written in Java with its parameters. */
-public final class BridgeModel extends BaseModel {
+public final class BridgeModel extends PpModel {
 
     /** Takes over the manager. */
     public BridgeModel(String name, NDManager manager) {
@@ -48,7 +57,7 @@ public final class BridgeModel extends BaseModel {
             if (isFile) {
                 readParameters(modelPath, options);
             } else {
-                loadBlock(prefix == null ? modelName : prefix, options);
+                readParametersNamed(prefix == null ? modelName : prefix, options);
             }
         }
         wasLoaded = true;
@@ -66,18 +75,29 @@ public final class BridgeModel extends BaseModel {
         wasLoaded = true;
     }
 
-    /** DJL passes over a file of another kind in silence, and leaves the block without weights. */
     @Override
     protected boolean readParameters(InputStream stream, Map<String, ?> options)
             throws IOException, MalformedModelException {
-        try {
-            if (!super.readParameters(stream, options)) {
-                throw new MalformedModelException("This is not a DJL .params file");
-            }
-        } catch (EOFException e) {
-            throw new MalformedModelException("The .params file is empty or truncated", e);
-        }
+        ArrayFiles.readParameters(stream, in -> super.readParameters(in, options));
         return true;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public <I, O> Predictor<I, O> newPredictor(Translator<I, O> translator, Device device) {
+        if (block instanceof PythonBlock && ((PythonBlock) block).takesValues()) {
+            if (translator instanceof ValueTranslator) {
+                return new ValuePredictor<>(this, (ValueTranslator<I, O>) translator, device);
+            }
+            // A batch of NDLists should reach the model's batch method, as any other does.
+            if (translator != null
+                    && NoopTranslator.class.equals(translator.getClass())
+                    && translator.getBatchifier() == null) {
+                return new ValuePredictor<>(
+                        this, new ValueTranslator<>((Class<O>) NDList.class, null), device);
+            }
+        }
+        return super.newPredictor(translator, device);
     }
 
     @Override
@@ -121,17 +141,50 @@ public final class BridgeModel extends BaseModel {
         }
     }
 
+    /** Does what DJL's loadBlock does, which its early versions lack. */
+    private void readParametersNamed(String prefix, Map<String, ?> options)
+            throws IOException, MalformedModelException {
+        Object hasParameter = options == null ? null : options.get("hasParameter");
+        if (hasParameter == null || Boolean.parseBoolean(hasParameter.toString())) {
+            Path file = paramPathResolver(prefix, options);
+            if (file == null) {
+                throw new FileNotFoundException(
+                        "There is no parameter file such as "
+                                + prefix
+                                + "-0000.params in "
+                                + modelDir);
+            }
+            readParameters(file, options);
+        }
+    }
+
     private void loadInPython(Path path, String prefix, Map<String, ?> options)
             throws IOException, MalformedModelException {
         Map<String, String> texts = new HashMap<>();
         options.forEach((key, value) -> texts.put(key, String.valueOf(value)));
+        // A Criteria has stored its arguments as the model's properties.
+        Map<String, String> arguments = new HashMap<>(properties);
+        arguments.remove("translatorFactory", PythonTranslatorFactory.class.getName());
+        if ("python".equals(texts.get("runtime"))) {
+            Properties serving = PythonFolders.servingProperties(path);
+            for (String key : serving.stringPropertyNames()) {
+                (key.startsWith("option.") ? texts : arguments)
+                        .putIfAbsent(key.replaceFirst("^option\\.", ""), serving.getProperty(key));
+            }
+        }
+        String location = path.toAbsolutePath().toString();
+        Long gpu = PythonBlock.gpu(manager);
         try {
-            PythonBlock loaded = new PythonBlock(manager, path, prefix, modelName, texts);
+            PythonBlock loaded =
+                    new PythonBlock(
+                            manager,
+                            ModelsServices.loadModel(
+                                    location, prefix, modelName, texts, gpu, arguments));
             if (block != null) {
                 block.clear();
             }
             block = loaded;
-            modelDir = loaded.folder;
+            modelDir = loaded.folder();
             inputData = null;
         } catch (EngineException e) {
             if (e.getCause() instanceof MalformedModelException) {

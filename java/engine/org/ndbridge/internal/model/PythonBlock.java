@@ -1,51 +1,82 @@
 package org.ndbridge.internal.model;
 
 import ai.djl.Device;
-import ai.djl.ndarray.NDArray;
+import ai.djl.inference.streaming.StreamingBlock;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.AbstractSymbolBlock;
 import ai.djl.nn.ParameterList;
 import ai.djl.training.ParameterStore;
 import ai.djl.util.PairList;
 
-import org.ndbridge.internal.array.BridgeArray;
 import org.ndbridge.internal.array.BridgeManager;
-import org.ndbridge.internal.call.Handle;
 import org.ndbridge.internal.call.ModelsServices;
-import org.ndbridge.internal.call.Remote;
 
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The block of a model that Python runs. Each DJL Predictor gets a session of its own. */
-final class PythonBlock extends AbstractSymbolBlock {
+public final class PythonBlock extends AbstractSymbolBlock implements StreamingBlock {
 
-    /** The folder in which the model was found. */
-    final Path folder;
+    /** An input or an output. Its shape and data type are null where they are not declared. */
+    public static final class Spec {
 
-    private final Remote model;
+        public final String name;
+        public final Shape shape;
+        public final DataType dataType;
+
+        private Spec(ModelsServices.Declared declared) {
+            name = declared.name;
+            shape = declared.shape;
+            String type = declared.dtype;
+            dataType = type == null ? null : DataType.valueOf(type.toUpperCase(Locale.ROOT));
+        }
+    }
+
+    private final ModelsServices.Loaded loaded;
     private final PairList<String, Shape> outputs;
 
     /** By the manager of the parameter store, which is what tells one Predictor from another. */
-    private final Map<NDManager, Remote> sessions = new ConcurrentHashMap<>();
+    private final Map<NDManager, Session> sessions = new ConcurrentHashMap<>();
 
-    PythonBlock(
-            NDManager manager, Path path, String prefix, String name, Map<String, String> options) {
-        String location = path.toAbsolutePath().toString();
-        ModelsServices.Loaded loaded =
-                ModelsServices.loadModel(location, prefix, name, options, gpu(manager));
-        model = loaded.model;
-        folder = Path.of(loaded.folder);
-        PairList<String, Shape> inputs = describe(loaded.inputs);
+    PythonBlock(NDManager manager, ModelsServices.Loaded loaded) {
+        this.loaded = loaded;
+        PairList<String, Shape> inputs = shapes(loaded.inputs);
         inputNames = inputs.keys();
         inputShapes = inputs.valueArray(new Shape[0]);
-        outputs = describe(loaded.outputs);
+        outputs = shapes(loaded.outputs);
         manager.attachUncappedInternal(BridgeManager.newUid(), this::clear);
+    }
+
+    /** Returns what a Paddle model declares, or the parameters of a Python model's callable. */
+    public List<Spec> inputSpecs() {
+        return loaded.inputs.stream().map(Spec::new).collect(Collectors.toList());
+    }
+
+    public List<Spec> outputSpecs() {
+        return loaded.outputs.stream().map(Spec::new).collect(Collectors.toList());
+    }
+
+    /** Tells whether the model is Python code, which takes more than arrays. */
+    public boolean takesValues() {
+        return !loaded.kind.equals("arrays");
+    }
+
+    /** Tells whether the model is a djl-serving handler. */
+    public boolean isHandler() {
+        return loaded.kind.equals("handler");
+    }
+
+    /** Tells whether the model's callable is declared as a generator. */
+    public boolean streams() {
+        return loaded.streams;
     }
 
     @Override
@@ -54,24 +85,26 @@ final class PythonBlock extends AbstractSymbolBlock {
             NDList inputs,
             boolean training,
             PairList<String, Object> params) {
-        List<List<long[]>> lods = new ArrayList<>();
-        for (NDArray input : inputs) {
-            lods.add(
-                    input instanceof BridgeArray
-                            ? List.of(((BridgeArray) input).getLoD())
-                            : List.of());
-        }
-        List<ModelsServices.Result> reply =
-                ModelsServices.predict(session(store.getManager()), inputs, lods);
-        NDManager manager = inputs.isEmpty() ? store.getManager() : inputs.head().getManager();
-        List<Handle> handles = new ArrayList<>();
-        reply.forEach(result -> handles.add(result.array));
-        NDList results = BridgeArray.wrapAll(manager, handles);
-        for (int i = 0; i < results.size(); i++) {
-            results.get(i).setName(reply.get(i).name);
-            ((BridgeArray) results.get(i)).setLoD(reply.get(i).lod.toArray(new long[0][]));
-        }
-        return results;
+        return session(store.getManager()).predict(inputs, NDList.class);
+    }
+
+    @Override
+    public Items<NDList> forwardStreamIter(
+            ParameterStore store,
+            NDList inputs,
+            boolean training,
+            PairList<String, Object> params) {
+        return session(store.getManager()).streamArrays(inputs);
+    }
+
+    /** DJL's own stream would leave the generator open when it is closed. */
+    @Override
+    public Stream<NDList> forwardStream(
+            ParameterStore store,
+            NDList inputs,
+            boolean training,
+            PairList<String, Object> params) {
+        return forwardStreamIter(store, inputs, training, params).stream();
     }
 
     @Override
@@ -92,19 +125,25 @@ final class PythonBlock extends AbstractSymbolBlock {
 
     @Override
     public void clear() {
-        model.close();
-        sessions.values().forEach(Remote::close);
+        loaded.model.close();
+        sessions.values().forEach(Session::close);
     }
 
-    private Remote session(NDManager owner) {
-        Remote session = sessions.get(owner);
+    /** Returns the folder in which the model was found. */
+    Path folder() {
+        return Path.of(loaded.folder);
+    }
+
+    /** Returns the session that lasts until {@code owner} is closed. */
+    Session session(NDManager owner) {
+        Session session = sessions.get(owner);
         if (session != null) {
             return session;
         }
-        Remote opened = ModelsServices.openSession(model, gpu(owner));
-        session = sessions.putIfAbsent(owner, opened);
+        Session made =
+                new Session(owner, () -> ModelsServices.newPredictor(loaded.model, gpu(owner)));
+        session = sessions.putIfAbsent(owner, made);
         if (session != null) {
-            opened.close();
             return session;
         }
         Runnable end = () -> sessions.remove(owner).close();
@@ -114,18 +153,18 @@ final class PythonBlock extends AbstractSymbolBlock {
             end.run();
             throw e;
         }
-        return opened;
+        return made;
     }
 
     /** Returns the number of the manager's GPU, or null for the CPU. */
-    private static Long gpu(NDManager manager) {
+    static Long gpu(NDManager manager) {
         Device device = manager.getDevice();
         return device.isGpu() ? Long.valueOf(device.getDeviceId()) : null;
     }
 
-    private static PairList<String, Shape> describe(List<ModelsServices.Declared> specs) {
-        PairList<String, Shape> described = new PairList<>();
-        specs.forEach(spec -> described.add(spec.name, spec.shape));
-        return described;
+    private static PairList<String, Shape> shapes(List<ModelsServices.Declared> specs) {
+        PairList<String, Shape> shapes = new PairList<>();
+        specs.stream().filter(spec -> spec.shape != null).forEach(s -> shapes.add(s.name, s.shape));
+        return shapes;
     }
 }

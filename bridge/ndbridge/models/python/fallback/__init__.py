@@ -1,0 +1,1 @@
+"""Packages that a model may import, where the real ones are not installed."""

@@ -1,0 +1,50 @@
+"""Makes a `Model` of a `Runner`, which knows only arrays in a fixed order."""
+
+from collections.abc import Sequence
+
+from ndbridge.memory.dtypes import name_of
+from ndbridge.memory.layout import Shape
+from ndbridge.models.binding import binds_by_name
+from ndbridge.models.interface import Call, Description, Form, Output, Runner, Session, Spec
+
+
+class RunnerModel:
+    """A model that takes and returns arrays."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.description = Description(
+            str(runner.folder), _describe(runner.inputs), _describe(runner.outputs)
+        )
+
+    def new_predictor(self, gpu: int | None) -> "_SessionPredictor":
+        """Returns a predictor with a session of its own."""
+        names = [spec.name for spec in self.runner.inputs]
+        return _SessionPredictor(self.runner.open_session(gpu), names)
+
+
+class _SessionPredictor:
+    def __init__(self, session: Session, inputs: Sequence[str]) -> None:
+        self._session, self._inputs = session, inputs
+
+    def predict(self, call: Call, form: Form) -> list[Output]:
+        if form != "arrays":
+            raise TypeError("a Paddle model takes and returns arrays: give it a translator")
+        arrays, lods = call.values, call.lods or [()] * len(call.values)
+        if len(arrays) == len(self._inputs) and binds_by_name(call.names, self._inputs):
+            order = [call.names.index(name) for name in self._inputs]
+            arrays, lods = [arrays[at] for at in order], [lods[at] for at in order]
+        return self._session(arrays, lods)
+
+    def predict_batch(self, calls: Sequence[Call], form: Form) -> list[list[Output]]:
+        return [self.predict(call, form) for call in calls]
+
+    def close(self) -> None:
+        """Does nothing, as a session ends with its last reference."""
+
+
+def _describe(specs: Sequence[Spec]) -> list[tuple[str, Shape | None, str | None]]:
+    return [
+        (spec.name, spec.shape, None if spec.dtype is None else name_of(spec.dtype))
+        for spec in specs
+    ]

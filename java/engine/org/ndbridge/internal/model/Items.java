@@ -1,0 +1,72 @@
+package org.ndbridge.internal.model;
+
+import org.ndbridge.internal.call.ModelsServices;
+import org.ndbridge.internal.call.Remote;
+
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.Spliterator;
+import java.util.Spliterators;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+
+/** The items of a model's generator. Each is made when it is asked for, and not before. */
+public final class Items<T> implements Iterator<T>, AutoCloseable {
+
+    private final Remote generator;
+    private final Function<Object, T> convert;
+    private List<?> waiting = List.of();
+    private boolean ended;
+
+    /** A result that is not a generator's is one item. */
+    Items(ModelsServices.Reply reply, Function<Object, T> convert) {
+        this.convert = convert;
+        generator = reply.stream;
+        if (generator == null) {
+            waiting = Collections.singletonList(reply.value);
+            ended = true;
+        }
+    }
+
+    @Override
+    public synchronized boolean hasNext() {
+        if (waiting.isEmpty() && !ended) {
+            try {
+                waiting = ModelsServices.takeItem(generator);
+            } finally {
+                if (waiting.isEmpty()) {
+                    close();
+                }
+            }
+            ended = waiting.isEmpty();
+        }
+        return !waiting.isEmpty();
+    }
+
+    @Override
+    public synchronized T next() {
+        if (!hasNext()) {
+            throw new NoSuchElementException();
+        }
+        Object item = waiting.get(0);
+        waiting = List.of();
+        return convert.apply(item);
+    }
+
+    /** Closes the generator. Reading on is then an error, so that no one takes this for its end. */
+    @Override
+    public void close() {
+        if (generator != null) {
+            generator.close();
+        }
+    }
+
+    /** Returns the items as a stream, which closes the generator when it is closed. */
+    Stream<T> stream() {
+        Spliterator<T> items = Spliterators.spliteratorUnknownSize(this, Spliterator.ORDERED);
+        return StreamSupport.stream(items, false).onClose(this::close);
+    }
+}
