@@ -184,7 +184,8 @@ class _Sums:
                 self._own.add(output)
             part.add_to(self._totals[output])
             return
-        part = sum_to(cast(np.asarray(part), dtype), shape)
+        if type(part) is not np.ndarray or part.dtype is not dtype or part.shape != shape:
+            part = sum_to(cast(np.asarray(part), dtype), shape)
         if before is None:
             self._totals[output] = part
         elif output in self._own:

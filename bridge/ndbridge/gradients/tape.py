@@ -72,7 +72,7 @@ class Recording(Span):
         with _lock:
             for gradient, part in found:
                 array = gradient.elements()
-                part = part.conj()
+                part = part.conj() if part.dtype.kind == "c" else part
                 if gradient.writer is self:
                     part = part + cast(array, part.dtype)
                 watch.note_write(array)

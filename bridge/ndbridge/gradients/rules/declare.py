@@ -5,8 +5,7 @@ parameters name what it needs, and only that is saved:
 
 - a parameter of the op, with `x` for `self`
 - `result`
-- `shapes`, those of the operands
-- `wanted`, which tells for each operand whether its gradient is needed.
+- `shapes`, those of the operands.
 
 It must write to none of them, and may return any of them. The walk sums what it returns over the
 axes that were broadcast, and converts it to the operand's dtype. For an op with several results,
@@ -15,8 +14,9 @@ axes that were broadcast, and converts it to the operand's dtype. For an op with
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -31,57 +31,49 @@ from ndbridge.ops.operands import as_array
 from ndbridge.ops.registry import Function
 from ndbridge.ops.values import Sparse, Tracked, dense
 
-_FACTS = ("result", "shapes", "wanted")
+_Fetch: TypeAlias = Callable[[list[Any], Any], Any]
+"""Gets one thing that a rule needs, from a call's arguments and its result."""
 
 
 class Rule:
     """An op's gradient: a function for each operand, or if `is_joint`, one for them all."""
 
     def __init__(self, op: Op, functions: Sequence[Callable[..., Any]], is_joint: bool) -> None:
-        self._op, self._is_joint = op, is_joint
-        self._positions = {
-            "x" if name == "self" else name: at for at, name in enumerate(op.signature.parameters)
-        }
+        self._is_joint = is_joint
         self._parts = [(f, list(inspect.signature(f).parameters)[1:]) for f in functions]
-        unknown = {name for _, needs in self._parts for name in needs} - {*self._positions, *_FACTS}
-        if unknown:
-            raise TypeError(f"the rule of {op.name} asks for {unknown}, which it does not have")
+        names = ["x" if name == "self" else name for name in op.signature.parameters]
+        self._operands = {names[at] for at in op.operand_at + op.list_at}
+        self._fetchers: dict[str, _Fetch] = {
+            "result": lambda args, result: _save(result),
+            "shapes": lambda args, result: list(map(_shape, operands_of(op, args))),
+        }
+        for at, name in enumerate(names):
+            self._fetchers[name] = _argument(at, _save if name in self._operands else _snapshot)
+        self._needs = functools.lru_cache(maxsize=64)(self._find_needs)
 
     def bind(self, args: list[Any], result: Any, edges: Sequence[object]) -> Pullback:
         """Saves what the gradients of the operands that have an edge will need."""
-        op, saved = self._op, dict[str, Any]()
-        wanted = [edge is not None for edge in edges]
-        for at, (_, needs) in enumerate(self._parts):
-            for name in needs if self._is_joint or wanted[at] else ():
-                if name in saved:
-                    continue
-                position = self._positions.get(name)
-                if name == "result":
-                    saved[name] = _save(result)
-                elif name == "shapes":
-                    saved[name] = [getattr(x, "shape", ()) for x in operands_of(op, args)]
-                elif position is None:
-                    saved[name] = wanted
-                elif position in op.operand_at or position in op.list_at:
-                    saved[name] = _save(args[position])
-                else:
-                    saved[name] = _snapshot(args[position])
+        wanted = tuple(map(bool, edges))
+        saved = {name: fetch(args, result) for name, fetch in self._needs(wanted)}
         return functools.partial(self._pull_back, saved, wanted)
 
-    def _pull_back(self, saved: dict[str, Any], wanted: list[bool], g: Any) -> Sequence[Any]:
-        facts = {name: _restore(value) for name, value in saved.items()}
+    def _find_needs(self, wanted: tuple[bool, ...]) -> list[tuple[str, _Fetch]]:
+        parts = self._parts if self._is_joint else itertools.compress(self._parts, wanted)
+        return list({name: self._fetchers[name] for _, needs in parts for name in needs}.items())
+
+    def _pull_back(self, saved: dict[str, Any], wanted: tuple[bool, ...], g: Any) -> Sequence[Any]:
+        facts = saved.copy()
+        for name, value in saved.items():
+            if name == "result":
+                facts[name] = _restore(value)
+            elif name in self._operands:
+                facts[name] = _restore(value) if self._is_joint else _operand_like(value, g)
         if self._is_joint:
             function, needs = self._parts[0]
-            parts: Sequence[Any] = function(g, *[facts[name] for name in needs])
+            parts: Sequence[Any] = function(g, *map(facts.get, needs))
             return parts
-        # The op converted its operands, so an integer or a float64 scalar must not widen `g`.
-        dtype = FLOAT32 if g.dtype == COMPLEX64 else g.dtype
-        for name, value in facts.items():
-            is_operand = self._positions.get(name) in self._op.operand_at and value is not None
-            if is_operand and getattr(value, "dtype", None) is not dtype:
-                facts[name] = as_array(value, COMPLEX64 if np.iscomplexobj(value) else dtype)
         return [
-            function(g, *[facts[name] for name in needs]) if is_wanted else None
+            function(g, *map(facts.get, needs)) if is_wanted else None
             for (function, needs), is_wanted in zip(self._parts, wanted, strict=True)
         ]
 
@@ -137,6 +129,24 @@ def masked(g: Array, mask: Any) -> Array:
     return np.asarray(bits * mask).view(g.dtype)
 
 
+def _argument(at: int, keep: Callable[[Any], Any]) -> _Fetch:
+    return lambda args, result: keep(args[at])
+
+
+def _shape(operand: Any) -> Any:
+    return getattr(operand, "shape", ())
+
+
+def _operand_like(saved: Any, g: Array) -> Array:
+    """Converts an operand as its op did, so that an integer or a double does not widen `g`."""
+    operand = saved.read() if type(saved) is Saved else saved
+    if type(operand) is np.ndarray and operand.dtype is g.dtype:
+        return operand
+    if np.iscomplexobj(operand):
+        return as_array(operand, COMPLEX64)
+    return as_array(operand, FLOAT32 if g.dtype == COMPLEX64 else g.dtype)
+
+
 def _save(value: Any) -> Any:
     if type(value) is list:
         return list(map(_save, value))
@@ -154,8 +164,8 @@ def _restore(value: Any) -> Any:
 
 def _snapshot(option: Any) -> Any:
     """Returns an index, a mask or another option, as a copy that later writes cannot reach."""
-    if isinstance(option, np.ndarray | Tracked | Sparse):
+    if isinstance(option, (np.ndarray, Tracked, Sparse)):
         return dense(option).copy()
     if type(option) in (list, tuple):
         return type(option)(map(_snapshot, option))
-    return option
+    return {key: _snapshot(item) for key, item in option.items()} if type(option) is dict else option

@@ -56,22 +56,25 @@ def _lstm_scan(
     g: list[Array], hidden: Array, cell: Array, weight: Array, result: list[Array]
 ) -> list[Array]:
     states, cells, gates = result
+    admit, forget, candidate, emit = gates.swapaxes(0, 1)
+    to_cell = emit - states * np.tanh(cells)
+    # The slope of the cell by the input of each of the first three gates, and of the state by
+    # that of the last.
+    local = 1 - gates
+    admitted = admit * candidate
+    local[:, 0] *= admitted
+    local[:, 1] *= forget * _earlier(cell, cells)
+    np.subtract(admit, admitted * candidate, out=local[:, 2])
+    local[:, 3] *= states
     slopes = np.empty((*states.shape[:2], len(weight)), states.dtype)
-    by_step, squashed = by_gate(slopes, 4), np.tanh(cells)
-    to_cell = gates[:, 3] - states * squashed
-    of_hidden, of_cell = np.zeros_like(hidden), np.zeros_like(cell)
+    by_step, of_hidden, of_cell = by_gate(slopes, 4), np.zeros_like(hidden), np.zeros_like(cell)
     for step in reversed(range(len(states))):
-        admit, forget, candidate, _ = opened = gates[step]
         of_hidden += g[0][step]
         of_cell += g[1][step]
         of_cell += of_hidden * to_cell[step]
-        local = opened - opened * opened
-        local[0] *= candidate
-        local[1] *= cells[step - 1] if step else cell
-        np.multiply(1 - candidate * candidate, admit, out=local[2])
-        local[:3] *= of_cell
-        local[3] *= squashed[step] * of_hidden
-        by_step[step] = local
+        local[step, :3] *= of_cell
+        local[step, 3] *= of_hidden
+        by_step[step] = local[step]
         of_hidden = slopes[step] @ weight
-        of_cell *= forget
+        of_cell *= forget[step]
     return [slopes, of_hidden, of_cell, _of_weight(slopes, hidden, states)]

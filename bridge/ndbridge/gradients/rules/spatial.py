@@ -34,16 +34,41 @@ def _convolved(
     groups: int,
 ) -> Array:
     sizes = [size + 2 * count for size, count in zip(shapes[0][2:], padding, strict=True)]
+    is_dense = groups == 1 and set(stride) == {1} and math.prod(sizes) <= 3 * math.prod(g.shape[2:])
+    if is_dense and np.isfinite(weight.sum()):  # The zeros that it adds would spread a NaN.
+        return unpadded(_shifted_sums(g, weight, sizes, dilation), padding)
     total = np.zeros((*shapes[0][:2], *sizes), g.dtype)
     view, slopes = windows(total, weight.shape[2:], stride, dilation), _by_group(g, groups)
     filters, places = weight.reshape(groups, len(weight) // groups, -1), _places(weight.shape[2:])
-    for batch in batches(view):
+    for batch in batches(len(view), math.prod(view.shape[1:])):
         part = view[batch]
         columns = (filters.mT @ slopes[batch]).reshape(part.shape)
         for place in places:
             tap = part[place]
             tap += columns[place]
     return unpadded(total, padding)
+
+
+def _shifted_sums(g: Array, weight: Array, sizes: list[int], dilation: Shape) -> Array:
+    """Returns the gradient of the padded input, for a stride of 1.
+
+    With `g` padded to the input's size, each place in the window is one shift of the flattened
+    array. NumPy adds such long runs several times faster than the short rows of an image.
+    """
+    channels, window = weight.shape[1], weight.shape[2:]
+    places = np.indices(window).reshape(len(window), -1) * np.array(dilation)[:, None]
+    shifts = np.ravel_multi_index(tuple(places), sizes)[1:].tolist()
+    filters = weight.reshape(len(weight), channels, -1).T.reshape(-1, len(weight))
+    total = np.empty((len(g), channels, *sizes), g.dtype)
+    for batch in batches(len(g), len(filters) * math.prod(sizes)):
+        part = g[batch].swapaxes(0, 1)
+        spread = np.zeros((*part.shape[:2], *sizes), g.dtype)
+        spread[(..., *map(slice, g.shape[2:]))] = part
+        sums, *rest = (filters @ spread.reshape(len(weight), -1)).reshape(len(shifts) + 1, -1)
+        for shift, terms in zip(shifts, rest, strict=True):
+            sums[shift:] += terms[:-shift]
+        total[batch] = sums.reshape(channels, -1, *sizes).swapaxes(0, 1)
+    return total
 
 
 def _filters(
@@ -58,7 +83,7 @@ def _filters(
     view = windows(padded(x, padding), shapes[1][2:], stride, dilation)
     slopes = _by_group(g, groups)
     total = np.zeros((*slopes.shape[1:3], math.prod(shapes[1][1:])), g.dtype)
-    for batch in batches(view):
+    for batch in batches(len(view), math.prod(view.shape[1:])):
         part = slopes[batch]
         columns = np.ascontiguousarray(view[batch]).reshape(len(part), groups, -1, part.shape[3])
         total += (part @ columns.mT).sum(0)

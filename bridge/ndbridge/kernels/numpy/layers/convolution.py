@@ -10,7 +10,7 @@ from ndbridge.memory.dtypes import FLOATS, Array
 from ndbridge.memory.layout import Shape
 from ndbridge.ops.registry import kernel
 
-_CACHED = 1 << 16
+_CACHED = 1 << 18
 """About how many elements are unrolled at a time, so that they stay in the cache."""
 
 
@@ -29,10 +29,10 @@ def unpadded(x: Array, padding: Shape) -> Array:
     return x[(..., *[slice(count, -count or None) for count in padding])]
 
 
-def batches(view: Array) -> Iterator[slice]:
-    """Cuts the samples of an array of windows into runs that fit the cache."""
-    step = max(1, _CACHED // max(1, math.prod(view.shape[1:])))
-    return (slice(start, start + step) for start in range(0, len(view), step))
+def batches(count: int, unrolled_size: int) -> Iterator[slice]:
+    """Cuts `count` samples, each of `unrolled_size` elements, into runs that fit the cache."""
+    step = max(1, _CACHED // max(1, unrolled_size))
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 @kernel("numpy", FLOATS)
@@ -49,7 +49,7 @@ def _convolve(
     sizes = view.shape[weight.ndim :]
     filters = weight.reshape(groups, len(weight) // groups, -1)
     result = np.empty((len(x), *filters.shape[:2], math.prod(sizes)), x.dtype)
-    for batch in batches(view):
+    for batch in batches(len(view), math.prod(view.shape[1:])):
         part = result[batch]
         columns = np.ascontiguousarray(view[batch]).reshape(len(part), groups, -1, part.shape[3])
         np.matmul(filters, columns, out=part)
