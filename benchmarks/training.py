@@ -19,14 +19,16 @@ HEAP = ("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch")
 
 
 def measure(engine: str, network: str) -> tuple[float, float, float]:
-    """Returns the second step's loss, the median step in ms, and the process's peak memory in MB."""
+    """Returns the second step's loss, the median step in ms, and the peak memory in MB."""
     command = java("bench.TrainingSteps", engine, network, SECONDS, engine=engine, flags=HEAP)
     found = dict(re.findall(r"(?m)^(\w+):?\s+([\d.]+)", command.output()))
     return float(found["loss"]), float(found["microseconds"]) / 1000, int(found["VmHWM"]) / 1024
 
 
 def main(networks: list[str]) -> None:
-    print("| Step with Adam | ndbridge | PyTorch engine | Ratio | Target | Peak memory | PyTorch's |")
+    print(
+        "| Step with Adam | ndbridge | PyTorch engine | Ratio | Target | Peak memory | PyTorch's |"
+    )
     print("|---" * 7 + "|")
     ratios = []
     for network in networks:

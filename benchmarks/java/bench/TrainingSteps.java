@@ -59,7 +59,9 @@ public final class TrainingSteps {
         pixels = noise(batch.size(), 1);
     }
 
-    /** Takes an engine, a network and seconds. Prints a loss, the step's time and the peak memory. */
+    /**
+     * Takes an engine, a network and seconds. Prints a loss, the step's time and the peak memory.
+     */
     public static void main(String[] args) throws IOException {
         try (Model model = Model.newInstance(args[1], args[0])) {
             TrainingSteps steps = new TrainingSteps(model, args[1]);
@@ -120,7 +122,12 @@ public final class TrainingSteps {
                 }
                 break;
             case "lstm":
-                net.add(LSTM.builder().setStateSize(64).setNumLayers(1).optBatchFirst(true).build());
+                net.add(
+                        LSTM.builder()
+                                .setStateSize(64)
+                                .setNumLayers(1)
+                                .optBatchFirst(true)
+                                .build());
                 net.add(LambdaBlock.singleton(steps -> steps.get(":, -1")));
                 break;
             case "transformer":

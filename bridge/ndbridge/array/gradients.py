@@ -1,9 +1,8 @@
 """The gradient collector of Python programs."""
 
-import threading
 from typing import TYPE_CHECKING
 
-from ndbridge.gradients.tape import Recording, get_gradient, require_gradient, stop_gradient
+from ndbridge.gradients.tape import Recording, zero_gradients
 from ndbridge.ops import quiet
 from ndbridge.ops.table.declare import as_value
 
@@ -11,15 +10,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from ndbridge.array.ndarray import NDArray
-
-__all__ = ["GradientCollector", "get_gradient", "require_gradient", "stop_gradient"]
-
-
-def zero_gradients() -> None:
-    """Sets every gradient to zero."""
-    recording = Recording(threading.get_ident(), stays=False)
-    recording.zero_gradients()
-    recording.close()
 
 
 class GradientCollector:
@@ -30,7 +20,7 @@ class GradientCollector:
     """
 
     def __init__(self) -> None:
-        self._recording = Recording(threading.get_ident())
+        self._recording = Recording()
 
     def backward(self, target: "NDArray") -> None:
         """Adds the gradient of the sum of `target` to that of each array that requires one."""
@@ -38,7 +28,7 @@ class GradientCollector:
 
     def zero_gradients(self) -> None:
         """Sets to zero every gradient but those that another thread's collector computed."""
-        self._recording.zero_gradients()
+        zero_gradients(self._recording.thread)
 
     def close(self) -> None:
         """Stops recording and drops the graph. The gradients stay."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ndbridge.array import comparison, gradients, handles
+from ndbridge.array import comparison, handles
 from ndbridge.array.numpy_protocols import NumPyProtocols
 from ndbridge.errors import ClosedError
+from ndbridge.gradients import tape
 from ndbridge.memory import borrow, context, dlpack, guard
 from ndbridge.memory.dtypes import Array, DTypeLike, name_of
 from ndbridge.memory.layout import Shape
@@ -130,7 +131,7 @@ class NDArray(NumPyProtocols):
 
     def set_requires_gradient(self, required: bool = True) -> Self:
         """Says whether a backward pass should compute the gradient of this array."""
-        self._become(gradients.require_gradient(self._get(), required))
+        self._become(tape.require_gradient(self._get(), required))
         return self
 
     def has_gradient(self) -> bool:
@@ -139,11 +140,11 @@ class NDArray(NumPyProtocols):
 
     def get_gradient(self) -> Self:
         """Returns a view of the gradient."""
-        return self._wrap(gradients.get_gradient(self._get()))
+        return self._wrap(tape.get_gradient(self._get()))
 
     def stop_gradient(self) -> Self:
         """Returns the same elements as a constant."""
-        return self._wrap(gradients.stop_gradient(self._get()))
+        return self._wrap(tape.stop_gradient(self._get()))
 
     def scale_gradient(self, scale: float) -> Self:
         """Returns the same elements, with `scale` times the gradient flowing back."""

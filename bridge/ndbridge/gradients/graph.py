@@ -10,7 +10,7 @@ import math
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -96,7 +96,7 @@ _dropping = threading.Lock()
 _ZEROS = bytes(16)
 
 
-def release_unneeded(spans: Sequence[Span]) -> None:
+def release_unneeded(spans: Iterable[Span]) -> None:
     """Releases each node that none of the open `spans` can walk."""
     oldest = min((span.start for span in spans), default=math.inf)
     for reference in list(_recorded.values()):

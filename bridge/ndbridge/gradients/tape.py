@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge._native import java_caller
 from ndbridge.errors import ClosedError, GradientError
 from ndbridge.gradients import graph, rules, watch
 from ndbridge.gradients.graph import Edge, Node, Pullback, Span, working_dtype
@@ -27,12 +28,14 @@ _STALE = "a recorded array was changed in place through another view of its memo
 _UNAWARE = "a recorded result was written to an array, and then read through an older view of it"
 
 
-class _ThisThread(threading.local):
-    span: Span | None = None
+class _PythonThread(threading.local):
+    def __init__(self) -> None:
+        self.name = object()  # Unlike an ident, it never passes to a later thread.
 
 
-_this_thread = _ThisThread()
-_open: list[Span] = []
+_python_thread = _PythonThread()
+_open: dict[Hashable, Span] = {}
+"""The open collectors, by thread."""
 _overwritten: dict[int, watch.Memory] = {}
 """The memories that have a writer. While there are any, plain arrays must be looked at too."""
 _gradients: weakref.WeakSet[Gradient] = weakref.WeakSet()
@@ -41,22 +44,17 @@ _lock = threading.RLock()
 
 
 class Recording(Span):
-    """One collector: it keeps recording switched on, and starts the walks.
+    """One collector: it keeps recording switched on, and starts the walks."""
 
-    `user` names the thread that opens it. Without `stays`, that thread's later calls may arrive
-    on other Python threads, as those of a virtual thread do.
-    """
-
-    def __init__(self, user: Hashable, stays: bool = True) -> None:
-        if stays and _own_span() is not None:
-            raise GradientError("this thread's gradient collector is already open: close it first")
-        self._user = user
+    def __init__(self) -> None:
+        # A Java thread's calls may run on any Python thread.
+        self.thread: Hashable = java_caller() or _python_thread.name
         with _lock:
+            if _own_span() is not None:
+                raise GradientError("this thread's collector is already open: close it first")
             super().__init__()
-            _open.append(self)
+            _open[self.thread] = self
             dispatch.recorder = _RECORDER
-        if stays:
-            _this_thread.span = self
 
     def backward(self, target: Value) -> None:
         """Adds the gradient of the sum of `target` to that of each array that keeps one."""
@@ -79,29 +77,29 @@ class Recording(Span):
                 array[...] = cast(np.asarray(part), array.dtype)
                 gradient.writer = self
 
-    def zero_gradients(self) -> None:
-        """Sets to zero every gradient but those that another thread's collector computed."""
-        with _lock:
-            for gradient in list(_gradients):
-                is_ours = gradient.writer is None or gradient.writer._user == self._user
-                if is_ours and gradient.array is not None:
-                    watch.note_write(gradient.array)
-                    gradient.array.fill(0)
-
     def close(self) -> None:
         """Drops this collector's graph. The gradients stay."""
         with _lock:
             if not self.is_open:
                 return
             self.is_open = False
-            _open.remove(self)
-            graph.release_unneeded(_open)
+            del _open[self.thread]
+            graph.release_unneeded(_open.values())
             for memory in list(_overwritten.values()):
                 if memory.writer.is_released():
                     memory.writer = None
                     del _overwritten[id(memory)]
             dispatch.recorder_sees_all = bool(_overwritten)
             dispatch.recorder = _RECORDER if _open else None
+
+
+def zero_gradients(thread: Hashable) -> None:
+    """Sets to zero each gradient that a collector of `thread` was the last to reach."""
+    with _lock:
+        for gradient in list(_gradients):
+            if gradient.array is not None and getattr(gradient.writer, "thread", thread) == thread:
+                watch.note_write(gradient.array)
+                gradient.array.fill(0)
 
 
 def require_gradient(value: Value, required: bool) -> Value:
@@ -145,6 +143,13 @@ def is_recorded(operands: Sequence[Any]) -> bool:
 def track(operands: Sequence[Any], results: Sequence[Array], pullback: Pullback) -> list[Value]:
     """Returns new arrays that were computed from `operands`, as the results of one node."""
     return _results(_node(list(map(_edge_of, operands)), results, pullback), results)
+
+
+def refuse_gradient(result: Value, operands: Sequence[Any], reason: str) -> Value:
+    """Returns what `result` becomes, where it depends on `operands` in a way that has no rule."""
+    if not is_recorded(operands):
+        return result
+    return track(operands, [dense(result)], _refusal(reason))[0]
 
 
 class _Recorder:
@@ -274,8 +279,7 @@ def _results(node: Node, arrays: Sequence[Array]) -> list[Value]:
 
 
 def _own_span() -> Span | None:
-    span = _this_thread.span
-    return span if span is not None and span.is_open else None
+    return _open.get(java_caller()) or _open.get(_python_thread.name)
 
 
 def _owner_of(edges: list[Edge | None]) -> Span | None:

@@ -168,4 +168,6 @@ def _snapshot(option: Any) -> Any:
         return dense(option).copy()
     if type(option) in (list, tuple):
         return type(option)(map(_snapshot, option))
-    return {key: _snapshot(item) for key, item in option.items()} if type(option) is dict else option
+    return (
+        {key: _snapshot(item) for key, item in option.items()} if type(option) is dict else option
+    )

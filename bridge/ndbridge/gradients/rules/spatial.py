@@ -63,7 +63,7 @@ def _shifted_sums(g: Array, weight: Array, sizes: list[int], dilation: Shape) ->
     for batch in batches(len(g), len(filters) * math.prod(sizes)):
         part = g[batch].swapaxes(0, 1)
         spread = np.zeros((*part.shape[:2], *sizes), g.dtype)
-        spread[(..., *map(slice, g.shape[2:]))] = part
+        spread[tuple(map(slice, part.shape))] = part
         sums, *rest = (filters @ spread.reshape(len(weight), -1)).reshape(len(shifts) + 1, -1)
         for shift, terms in zip(shifts, rest, strict=True):
             sums[shift:] += terms[:-shift]

@@ -140,6 +140,10 @@ class LayerOps(LinalgOps):
             raise ValueError(f"shape {self.shape} does not end in {inner}")
         rows = self.reshape((1, math.prod(outer), math.prod(inner)))
         result = rows._normalize(None, None, float(eps))[0].reshape(self.shape)
+        given = self._peers(x for x in (gamma, beta) if x is not None)
+        if dispatch.recorder is None and all(x.shape == inner for x in given):
+            result = result if gamma is None else result.muli(gamma)
+            return result if beta is None else result.addi(beta)
         result = result if gamma is None else result * gamma
         return result if beta is None else result + beta
 

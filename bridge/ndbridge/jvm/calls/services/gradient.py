@@ -1,6 +1,6 @@
 """Asking for gradients, and collecting them."""
 
-from ndbridge.array import gradients
+from ndbridge.gradients import tape
 from ndbridge.jvm.calls import remotes
 from ndbridge.jvm.calls.registry import JavaArray, service
 from ndbridge.jvm.calls.remotes import Remote
@@ -9,7 +9,7 @@ from ndbridge.ops.values import Tracked
 
 @service(shallow=True, writes=True)
 def require_gradient(value: JavaArray, required: bool) -> JavaArray:
-    return gradients.require_gradient(value, required)
+    return tape.require_gradient(value, required)
 
 
 @service(shallow=True)
@@ -19,18 +19,28 @@ def has_gradient(value: JavaArray) -> bool:
 
 @service(shallow=True)
 def get_gradient(value: JavaArray) -> JavaArray:
-    return gradients.get_gradient(value)
+    return tape.get_gradient(value)
 
 
 @service(shallow=True)
 def stop_gradient(value: JavaArray) -> JavaArray:
-    return gradients.stop_gradient(value)
+    return tape.stop_gradient(value)
 
 
-@service
+@service(shallow=True, writes=True)
+def mark_model_output(output: JavaArray, inputs: list[JavaArray]) -> JavaArray:
+    """Keeps a model that has no gradient from cutting that of its inputs in silence."""
+    reason = (
+        "no gradient flows back through this model: load a Paddle model with trainParam=true, or "
+        "call stopGradient() on its inputs"
+    )
+    return tape.refuse_gradient(output, inputs, reason)
+
+
+@service(shallow=True)
 def open_collector() -> Remote:
-    collector = gradients.GradientCollector()
-    return remotes.hold(collector, collector.close)
+    recording = tape.Recording()
+    return remotes.hold(recording, recording.close)
 
 
 @service
@@ -39,5 +49,5 @@ def backward(collector: Remote, target: JavaArray) -> None:
 
 
 @service(shallow=True)
-def zero_gradients() -> None:
-    gradients.zero_gradients()
+def zero_gradients(thread: int) -> None:
+    tape.zero_gradients(thread)

@@ -6,9 +6,10 @@ import ai.djl.training.GradientCollector;
 import org.ndbridge.internal.call.GradientServices;
 import org.ndbridge.internal.call.Remote;
 
-/** Has Python record ops for Paddle's autograd, until it is closed. */
+/** Has Python record ops until it is closed. It belongs to the thread that opened it. */
 public final class Collector implements GradientCollector {
 
+    private final long thread = Thread.currentThread().getId();
     private final Remote recording = GradientServices.openCollector();
 
     @Override
@@ -18,7 +19,7 @@ public final class Collector implements GradientCollector {
 
     @Override
     public void zeroGradients() {
-        GradientServices.zeroGradients();
+        GradientServices.zeroGradients(thread);
     }
 
     @Override
