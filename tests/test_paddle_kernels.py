@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+from ndbridge import cli
 from ndbridge.kernels.paddle import loader
 from ndbridge.models import loading
 from ndbridge.models.interface import Request
@@ -87,3 +88,23 @@ def test_a_release_before_3_3_is_refused(monkeypatch):
     monkeypatch.setattr(loader.import_paddle("This test needs"), "__version__", "3.2.2")
     with pytest.raises(NotImplementedError, match=r"3\.3 or later.* has 3\.2\.2"):
         loader._import.__wrapped__()
+
+
+@pytest.mark.usefixtures("java")
+@pytest.mark.parametrize(
+    ("name", "inputs", "unchecked"),
+    [
+        ("tripled", {"y": [10, 20], "x": [1, 2]}, r" +[\d.]+ ms +largest difference 44"),
+        ("leaky", {"image": IMAGE}, " +fails: .*SIGSEGV"),
+    ],
+)
+def test_compare_shows_what_unchecked_onednn_does(
+    paddle_models, tmp_path, capsys, name, inputs, unchecked
+):
+    np.savez(tmp_path / "in.npz", **inputs)
+    model = paddle_models / "json" / name
+    assert cli.main(["run", str(model), str(tmp_path / "in.npz"), "--compare"]) == 0
+    printed = capsys.readouterr().out
+    assert re.search(r"enableMKLDNN=false +[\d.]+ ms", printed)
+    assert float(re.search(r"default +[\d.]+ ms +largest difference (.*)", printed)[1]) < 1e-5
+    assert re.search(f"enableMKLDNN=true{unchecked}", printed)

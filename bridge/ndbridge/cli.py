@@ -1,19 +1,25 @@
 """The `ndbridge` command."""
 
 import argparse
+import functools
 import os
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from ndbridge import __version__, doctor
 from ndbridge.array import files
 from ndbridge.errors import ModelError
-from ndbridge.jvm.driving.driver import load_model
+from ndbridge.jvm.driving.driver import Model, load_model
 from ndbridge.jvm.hosting import classpath
 from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, cast, name_of
+
+_Named: TypeAlias = Sequence[tuple[str | None, Array]]
+_TIMED_RUNS = 5
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,6 +65,11 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KEY=VALUE",
         help="a model option, such as runtime=python; may be repeated",
     )
+    run.add_argument(
+        "--compare",
+        action="store_true",
+        help="also run a Paddle model with and without oneDNN, and print differences and times",
+    )
     run.set_defaults(command=_run)
 
     selftest = commands.add_parser(
@@ -87,12 +98,15 @@ def _run(args: argparse.Namespace) -> int:
     if not all("=" in option for option in args.option):
         raise ValueError(f"each of the options {args.option} must be KEY=VALUE")
     options = dict(option.split("=", 1) for option in args.option)
-    named = [item for path in args.inputs for item in files.read(path).items()]
-    with load_model(args.model, args.engine, options, classpath=args.classpath) as model:
-        wanted = model._input_names()
-        if sorted(wanted) == sorted(name for name, _ in named):
-            named.sort(key=lambda item: wanted.index(item[0]))
-        results = model._predict_arrays(tuple(array for _, array in named))
+    is_paddle = args.engine in (None, "NDBridge", "PaddlePaddle") and not (
+        options.get("runtime") == "python" or args.model.endswith((".pt", ".onnx"))
+    )
+    if args.compare and not is_paddle:
+        raise ValueError("--compare is for Paddle models, which alone have two sets of kernels")
+    inputs = [item for path in args.inputs for item in files.read(path).items()]
+    load = functools.partial(load_model, args.model, args.engine, classpath=args.classpath)
+    with load(options) as model:
+        results = _predict(model, inputs)
     names = [name for name, _ in results]
     outputs = {
         name if name and names.count(name) == 1 else f"output{at}": array
@@ -102,7 +116,51 @@ def _run(args: argparse.Namespace) -> int:
         print(*(f"{name}: {_summary(array)}" for name, array in outputs.items()), sep="\n")
     else:
         files.write(output, outputs)
+    if args.compare:
+        _compare(load, options, inputs)
     return 0
+
+
+def _predict(model: Model, inputs: _Named) -> _Named:
+    wanted = model._input_names()
+    if sorted(wanted) == sorted(str(name) for name, _ in inputs):
+        inputs = sorted(inputs, key=lambda item: wanted.index(str(item[0])))
+    return model._predict_arrays(tuple(array for _, array in inputs))
+
+
+def _compare(load: Callable[..., Model], options: dict[str, str], inputs: _Named) -> None:
+    def timed(**changes: str) -> tuple[_Named, float]:
+        kept = {key: value for key, value in options.items() if key != "enableMKLDNN"}
+        with load(kept | changes) as model:
+            results, seconds = _predict(model, inputs), []
+            for _ in range(_TIMED_RUNS):
+                start = time.perf_counter()
+                _predict(model, inputs)
+                seconds.append(time.perf_counter() - start)
+        return results, 1000 * min(seconds)
+
+    plain, milliseconds = timed(enableMKLDNN="false")
+    print(f"\n{'enableMKLDNN=false':20}{milliseconds:9.2f} ms")
+    # A worker runs the unchecked one, so that a crash is a result.
+    unchecked = {"enableMKLDNN": "true", "workers": "1"}
+    for label, changes in ("default", {}), ("enableMKLDNN=true", unchecked):
+        try:
+            results, milliseconds = timed(**changes)
+        except (OSError, ValueError, ModelError) as error:
+            print(f"{label:20}fails: {error}")
+        else:
+            gap = max(_difference(a, b) for (_, a), (_, b) in zip(results, plain, strict=True))
+            print(f"{label:20}{milliseconds:9.2f} ms   largest difference {gap:.3g}")
+
+
+def _difference(first: Array, second: Array) -> float:
+    """Returns the largest difference, which is infinite for other shapes or a lone NaN."""
+    if first.shape != second.shape:
+        return np.inf
+    first, second = (cast(array, np.dtype(complex)) for array in (first, second))
+    differ = (first != second) & ~(np.isnan(first) & np.isnan(second))
+    gaps = np.abs(first[differ] - second[differ])
+    return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))
 
 
 def _check_output(output: Path, inputs: Sequence[Path]) -> None:

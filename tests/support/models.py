@@ -79,6 +79,8 @@ def _export(folder):
         ("conv", [image], conv),
         ("narrow", [("image", [-1, 3, 4, 10], "float32")], conv),
         ("unswept", [image], lambda x: paddle.nn.functional.selu(conv(x))),
+        ("tripled", [("x", [-1], "int64"), ("y", [-1], "int64")], lambda x, y: (x + y) * 3),
+        ("leaky", [image], lambda x: paddle.nn.functional.leaky_relu(paddle.nn.Conv2D(3, 1, 1)(x))),
         ("counter", [("x", [1], "float32")], counter),
         ("lookup", [("ids", [-1], "int64")], lambda ids: paddle.nn.Embedding(5, 2)(ids)),
     ]:
