@@ -105,10 +105,12 @@ def check(case, folder, options):
         yield {"verdict": verdict, "detail": step}
         request = Request(folder / "model", None, None, options, None)
         model = PaddleModel(files.find(request), request)
+        rescued = note_rescues()
         session, compared = model.open_session(None), 0
         for step, arrays in case.feeds():
             yield {"verdict": verdict, "detail": step}
             compared += compare(session, eager, arrays)
+            assert not rescued, f"oneDNN failed where the plain kernels did not: {rescued[0]}"
         assert compared, "eager Paddle took none of the inputs"
         names = [op.name for op in model.program.graph.ops]
         passed = {"verdict": "on oneDNN" if model.plan.uses_onednn else "plain", "reached": names}
@@ -118,6 +120,19 @@ def check(case, folder, options):
         yield {"verdict": verdict, "detail": f"{step}: {' '.join(str(error).split())[:300]}"}
     else:
         yield passed
+
+
+def note_rescues():
+    """Returns a list of oneDNN's errors that the engine hides. Each hints at a wrong answer."""
+    errors, rescue = [], PaddleModel._predict_plainly
+
+    def noting(self, arrays, lods, reason):
+        outputs = rescue(self, arrays, lods, reason)
+        errors.append(str(reason))
+        return outputs
+
+    PaddleModel._predict_plainly = noting
+    return errors
 
 
 def compare(session, eager, arrays):

@@ -190,6 +190,14 @@ CONSTANTS = {
 }
 
 OTHERS = {
+    "old fill": retired(
+        "fill_constant_batch_size_like",
+        lambda x: paddle.full([paddle.shape(x)[0], 2], 1.5),
+        slot="Input",
+        shape=[-1, 2],
+        value=1.5,
+    ),
+    "max pooling before a plain op": lambda w, x: conv(w, F.max_pool2d(paddle.abs(x), 3, 1, 1)) + x,
     "old matmul": retired("matmul", lambda x, y: x @ y * 0.5, (C, 4), alpha=0.5),
     "old mul": retired("mul", lambda x, y: x @ y, (C, 4), x_num_col_dims=3),
     "old resize": retired(

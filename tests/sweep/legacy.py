@@ -1,5 +1,7 @@
 """Writes the ops of a .pdmodel as Paddle 2 did. Paddle 3.3 can no longer export some of them."""
 
+import sys
+
 import paddle
 from paddle.base.layer_helper import LayerHelper
 from paddle.nn import functional as F  # noqa: N812
@@ -9,11 +11,11 @@ def is_exporting():
     return not paddle.framework.in_dynamic_or_pir_mode()
 
 
-def append(kind, x, y=None, dtype=None, **attributes):
+def append(kind, x, y=None, *, slot="X", result_dtype=None, **attributes):
     """Appends an op to the program, and returns its result."""
     helper = LayerHelper(kind)
-    result = helper.create_variable_for_type_inference(dtype or x.dtype)
-    inputs = {"X": x} if y is None else {"X": x, "Y": y}
+    result = helper.create_variable_for_type_inference(result_dtype or x.dtype)
+    inputs = {slot: x} if y is None else {"X": x, "Y": y}
     helper.append_op(type=kind, inputs=inputs, outputs={"Out": result}, attrs=attributes)
     return result
 
@@ -39,7 +41,7 @@ _EXPORTERS = {
     "multiply": lambda x, y: append("elementwise_mul", x, y, axis=-1),
     "maximum": lambda x, y: append("elementwise_max", x, y, axis=-1),
     "minimum": lambda x, y: append("elementwise_min", x, y, axis=-1),
-    "argmax": lambda x, axis: append("arg_max", x, dtype=paddle.int64, axis=axis),
+    "argmax": lambda x, axis: append("arg_max", x, result_dtype=paddle.int64, axis=axis),
     "sum": _sum,
     "matmul": _matmul,
 }
@@ -48,7 +50,7 @@ _EXPORTERS = {
 def restore_exporters():
     """Makes Paddle's functions work in an old program again."""
     for name, exporter in _EXPORTERS.items():
-        for module in (paddle, paddle.tensor, F):
+        for module in (paddle, paddle.tensor, sys.modules["paddle.tensor"], F):
             if hasattr(module, name):
                 setattr(module, name, _either(getattr(module, name), exporter))
 

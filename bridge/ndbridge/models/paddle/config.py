@@ -22,8 +22,13 @@ _MAX_THREADS = 1024
 # oneDNN keeps a copy of the weights for each input shape that it has cached.
 _MAX_CACHED_SHAPES = 16
 _CACHED_WEIGHTS = 64_000_000
-# Paddle runs these on every .json. They rely on declared sizes, and gain nothing measurable.
-_NEEDLESS_JSON_PASSES = ("inplace_pass", "common_subexpression_elimination_pass")
+# Paddle runs these on every .json. The first mislabels the layout of a max pooling's result, and
+# the others rely on declared sizes. None gains anything measurable on a CPU.
+_NEEDLESS_JSON_PASSES = (
+    "transfer_layout_pass",
+    "inplace_pass",
+    "common_subexpression_elimination_pass",
+)
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,8 @@ def _unknown(graph: Graph, paddle_version: str) -> str | None:
             return f"its op {op.saved_as} was not swept"
         if not op.is_channels_first:
             return f"its {op.name} has channels last"
-        for dtype in (value.dtype for value in op.operands):
+        # An rnn also takes its dropout's state, which is bytes.
+        for dtype in (value.dtype for value in op.operands[: 1 if op.name == "rnn" else None]):
             if dtype is not None and dtype not in swept.DTYPES:
                 return f"its {op.name} takes {name_of(dtype)}"
     return None

@@ -120,7 +120,7 @@ PLAIN_ONLY = _names(
     data feed fetch combine unpack full_int_array assign assign_value dropout unsqueeze
     hardsigmoid silu pow log erf maximum minimum
     argmax topk embedding gather tile where greater_than equal
-    pixel_shuffle instance_norm group_norm full_like
+    pixel_shuffle instance_norm group_norm full_like rnn fill_constant_batch_size_like
     """
 )
 """The ops that have no oneDNN kernel, and that read the results of one correctly."""
