@@ -1,0 +1,48 @@
+"""Each folder imports only from those before it."""
+
+import ast
+import re
+
+import pytest
+
+from support import ROOT
+
+PYTHON = ROOT / "bridge" / "ndbridge"
+PYTHON_ROOMS = "system environment memory ops kernels gradients array models jvm testing".split()
+JVM_ROOMS = ["calls", "hosting", "driving"]
+JAVA = ROOT / "java" / "engine" / "org" / "ndbridge" / "internal"
+JAVA_ROOMS = ["host", "call", "array", "model"]
+
+
+def python_imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def java_imports(path):
+    return re.findall(r"(?m)^import (?:static )?([\w.]+);", path.read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("folder", "package", "rooms", "suffix", "imports"),
+    [
+        (PYTHON, "ndbridge", PYTHON_ROOMS, ".py", python_imports),
+        (PYTHON / "jvm", "ndbridge.jvm", JVM_ROOMS, ".py", python_imports),
+        (JAVA, "org.ndbridge.internal", JAVA_ROOMS, ".java", java_imports),
+    ],
+    ids=["python", "jvm", "java"],
+)
+def test_imports_go_one_way(folder, package, rooms, suffix, imports):
+    assert {path.parent.name for path in folder.glob(f"*/*{suffix}")} == set(rooms)
+    backwards = [
+        f"{path.relative_to(folder)} imports {name}"
+        for at, room in enumerate(rooms)
+        for path in (folder / room).rglob(f"*{suffix}")
+        for name in imports(path)
+        if any(f"{name}.".startswith(f"{package}.{later}.") for later in rooms[at + 1 :])
+    ]
+    assert backwards == []
