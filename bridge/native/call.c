@@ -59,9 +59,20 @@ static bool reply(struct message *message, int64_t status, PyObject *value) {
   return done;
 }
 
+static bool equip(struct channel *channel) {
+  PyObject *address = py.PyLong_FromVoidPtr(channel), *parts = NULL;
+  if (address != NULL) parts = py.PyObject_CallFunctionObjArgs(python_side.equip, address, NULL);
+  py.Py_DecRef(address);
+  /* The channel holds `parts` for good. */
+  return parts != NULL && py.PyArg_ParseTuple(parts, "OO", &channel->message.slot, &channel->context);
+}
+
 static bool serve(struct channel *channel) {
   struct message *message = &channel->message;
   handle_apply_releases();
+  if (channel->context == NULL && !equip(channel)) {
+    return reply(message, PROTOCOL(RAISED), describe_failure());
+  }
   if (py.PyContext_Enter(channel->context) != 0) return false;
   bool done = reply(message, PROTOCOL(RETURNED), answer(message)) ||
               reply(message, PROTOCOL(RAISED), describe_failure());
@@ -74,6 +85,10 @@ static bool has_stack(jint bytes) {
   if (limit == 0) limit = os_stack_limit();
   uintptr_t here = (uintptr_t)&bytes;
   return bytes == 0 || (here > limit && here - limit >= (uintptr_t)bytes);
+}
+
+jlong JNICALL host_new_channel(JNIEnv *env, jclass host) {
+  return (jlong)(intptr_t)calloc(1, sizeof(struct channel));
 }
 
 jint JNICALL host_call(JNIEnv *env, jclass host, jlong address, jlong caller, jint stack_bytes) {
@@ -107,22 +122,12 @@ void JNICALL releases_enqueue(JNIEnv *env, jclass releases, jlong handle) {
 
 static PyObject *set_python_side(PyObject *module, PyObject *args) {
   struct python_side *side = &python_side;
-  if (!py.PyArg_ParseTuple(args, "OOOOO", &side->functions, &side->dtypes, &side->describe_array,
-                           &side->describe_failure, &side->closed_error)) {
+  if (!py.PyArg_ParseTuple(args, "OOOOOO", &side->functions, &side->dtypes, &side->equip,
+                           &side->describe_array, &side->describe_failure, &side->closed_error)) {
     return NULL;
   }
   py.Py_IncRef(args);
   return py_hold(py.None);
-}
-
-static PyObject *open_channel(PyObject *module, PyObject *args) {
-  PyObject *slot, *context;
-  if (!py.PyArg_ParseTuple(args, "OO", &slot, &context)) return NULL;
-  struct channel *channel = calloc(1, sizeof *channel);
-  if (channel == NULL) return py.PyErr_NoMemory();
-  channel->message.slot = py_hold(slot);
-  channel->context = py_hold(context);
-  return py.PyLong_FromVoidPtr(channel);
 }
 
 static PyObject *raise_interruption(PyObject *module, PyObject *unused) {
@@ -156,7 +161,6 @@ bool call_init(PyObject *module) {
   static PyMethodDef methods[] = {
       {"decode_request", decode_bytes, METH_O},
       {"java_caller", get_java_caller, METH_NOARGS},
-      {"open_channel", open_channel, METH_VARARGS},
       {"raise_interruption", raise_interruption, METH_NOARGS},
       {"set_python_side", set_python_side, METH_VARARGS},
       {NULL},

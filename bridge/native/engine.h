@@ -50,6 +50,7 @@ struct message {
 extern struct python_side {
   PyObject *functions;        /* A list of (function, whether it writes its first argument). */
   PyObject *dtypes;           /* A tuple, by the ordinal of DJL's DataType. */
+  PyObject *equip;            /* Takes a channel's address, and returns its slot and context. */
   PyObject *describe_array;   /* Takes a value, and returns its dtype, format and shape. */
   PyObject *describe_failure; /* Takes an exception, and returns the value of the reply. */
   PyObject *closed_error;

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 /* call.c */
+jlong JNICALL host_new_channel(JNIEnv *env, jclass host);
 jint JNICALL host_call(JNIEnv *env, jclass host, jlong address, jlong caller, jint stack_bytes);
 jobject JNICALL host_resize(JNIEnv *env, jclass host, jlong address, jint capacity);
 void JNICALL releases_enqueue(JNIEnv *env, jclass releases, jlong handle);

@@ -90,6 +90,7 @@ static const JNINativeMethod RELEASES_METHODS[] = {
 };
 
 static const JNINativeMethod HOST_METHODS[] = {
+    {"newChannel", "()J", host_new_channel},
     {"call", "(JJI)I", host_call},
     {"resize", "(JI)Ljava/nio/ByteBuffer;", host_resize},
     {"window", "(JI)Ljava/nio/ByteBuffer;", host_window},

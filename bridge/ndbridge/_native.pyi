@@ -104,15 +104,13 @@ def apply_releases() -> None:
 def set_python_side(
     functions: list[tuple[Callable[..., Any], bool]],
     dtypes: tuple[Any, ...],
+    equip: Callable[[int], tuple[Any, Context]],
     describe_array: Callable[[Any], tuple[int, int, tuple[int, ...]]],
     describe_failure: Callable[[BaseException, TracebackType | None], tuple[int, str, str]],
     closed_error: type[Exception],
     /,
 ) -> None:
     """Gives the library what it needs to answer calls: see `engine.h`."""
-
-def open_channel(slot: Any, context: Context, /) -> int:
-    """Returns the address of a new channel, which holds both for good."""
 
 def java_caller() -> int:
     """Returns the id of the Java thread whose call this thread is answering, or 0."""

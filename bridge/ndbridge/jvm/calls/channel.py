@@ -3,6 +3,7 @@
 import importlib
 import threading
 from collections.abc import Callable
+from contextvars import Context
 from typing import Any
 
 import ndbridge.array.manager  # noqa: F401 - fills the op table
@@ -15,9 +16,11 @@ _numbers: dict[tuple[str, str], int] = {}
 _numbering = threading.Lock()
 
 
-def open_channel(slot: Any) -> int:
-    """Returns the address of a new channel, which holds `slot` for good."""
-    return _native.open_channel(slot, quiet.new_context())
+def _equip(channel: int) -> tuple[Any, Context]:
+    """Returns the slot of a new channel, and the context in which its calls run."""
+    import jpype
+
+    return jpype.JClass("org.ndbridge.host.Host").slotOf(channel), quiet.new_context()
 
 
 def _resolve(table: str, name: str) -> int:
@@ -38,5 +41,10 @@ def _resolve(table: str, name: str) -> int:
 
 _functions: list[tuple[Callable[..., Any], bool]] = [(_resolve, False)]
 _native.set_python_side(
-    _functions, tuple(wire.DTYPES.values()), wire.describe_array, failures.describe, ClosedError
+    _functions,
+    tuple(wire.DTYPES.values()),
+    _equip,
+    wire.describe_array,
+    failures.describe,
+    ClosedError,
 )

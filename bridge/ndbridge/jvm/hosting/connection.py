@@ -41,7 +41,7 @@ def connect(*, python_outlives_jvm: bool) -> None:
     """Protects the JVM from this Python, and lets Java's calls begin."""
     import jpype
 
-    from ndbridge.jvm.calls import channel
+    from ndbridge.jvm.calls import channel  # noqa: F401 - answers Java's calls
 
     loader.protect_signals()
     _freeze_faulthandler()
@@ -51,15 +51,10 @@ def connect(*, python_outlives_jvm: bool) -> None:
     jmx.register()
     for module in filter(None, map(str.strip, os.environ.get("NDBRIDGE_IMPORTS", "").split(","))):
         importlib.import_module(module)
-
-    def open_channel(slot: Any) -> Any:
-        return jpype.JLong(channel.open_channel(slot))
-
     # JPype searches a `dict=` in Python code, and drops what a signal handler raises there.
-    methods = SimpleNamespace(run=_raise_interruption, apply=open_channel)
+    methods = SimpleNamespace(run=_raise_interruption)
     host().interruption = jpype.JProxy("java.lang.Runnable", inst=methods)
-    host().version = __version__
-    host().open(jpype.JProxy("java.util.function.Function", inst=methods))
+    host().connect(__version__)
     context.set_collector(_collect_java)
     _State.is_connected = True
 

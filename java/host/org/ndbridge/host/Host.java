@@ -8,8 +8,8 @@ import java.nio.MappedByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.function.Function;
 
 /**
  * What a process has only one of: the link to its Python. Not part of the public API.
@@ -23,9 +23,6 @@ public final class Host {
     /** The version of the Python package, once that is connected. */
     public static volatile String version;
 
-    /** Opens a channel, once Python is connected: takes its slot, and returns its address. */
-    public static volatile Function<Object[], Long> channels;
-
     /** Throws what interrupted a call, in the form that JPype turns back into Python's own. */
     public static volatile Runnable interruption;
 
@@ -37,6 +34,8 @@ public final class Host {
     private static final Field CLEANER = field(DIRECT, "cleaner");
     private static final Field FILE = field(MappedByteBuffer.class, "fd");
     private static final Field SEGMENT = field(Buffer.class, "segment");
+
+    private static final Map<Long, Object[]> SLOTS = new ConcurrentHashMap<>();
 
     private static volatile Runnable last;
 
@@ -63,15 +62,32 @@ public final class Host {
     /** Starts Python and runs a script, once. Returns why it could not, or null. */
     public static native String startPython(byte[] library, byte[] executable, byte[] script);
 
+    private static native long newChannel();
+
     private static native Object read(Field field, Object target);
 
     private static native Object readStatic(Field field, Class<?> owner);
 
     /** Starts the engine's threads, and lets calls begin. */
-    public static void open(Function<Object[], Long> opener) {
+    public static void connect(String packageVersion) {
         Releases.start();
         EngineThread.keepOneIdle();
-        channels = opener;
+        version = packageVersion;
+    }
+
+    /** Returns the address of a new channel. No Python runs here: the stack may be nearly full. */
+    public static long openChannel(Object[] slot) {
+        long channel = newChannel();
+        if (channel == 0) {
+            throw new OutOfMemoryError("There is no native memory for a call");
+        }
+        SLOTS.put(channel, slot);
+        return channel;
+    }
+
+    /** Gives Python the slot of a channel, during its first call. */
+    public static Object[] slotOf(long channel) {
+        return SLOTS.get(channel);
     }
 
     /**

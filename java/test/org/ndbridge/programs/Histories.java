@@ -175,8 +175,8 @@ public final class Histories {
         } else if (size % 2 == 0 && random.nextBoolean()) {
             add("reshape", x.array.reshape(2, -1), new Shown(x.memory, x.places));
         } else {
-            int[] reversed = IntStream.range(0, size).map(i -> x.places[size - 1 - i]).toArray();
-            add("reverse", x.array.get("::-1"), new Shown(x.memory, reversed));
+            int[] even = IntStream.range(0, (size + 1) / 2).map(i -> x.places[2 * i]).toArray();
+            add("step", x.array.get("::2"), new Shown(x.memory, even));
         }
     }
 

@@ -32,7 +32,7 @@ final class Channel {
 
     final Object[] slot = new Object[1];
 
-    private final long address = Host.channels.apply(slot);
+    private final long address = Host.openChannel(slot);
     private final Encoder encoder = new Encoder(this);
 
     /** Null whenever the native buffer may have moved, so that a stale one is never touched. */

@@ -43,7 +43,7 @@ public final class Interpreter {
     /** Returns once Python can be called. */
     public static void connect() {
         synchronized (LOCK) {
-            if (!isHostDefined() || Host.channels == null) {
+            if (!isHostDefined() || Host.version == null) {
                 start();
             }
         }
