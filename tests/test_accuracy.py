@@ -139,3 +139,10 @@ def test_samples_are_float32_whatever_their_parameters(manager, dtype):
     x = manager.ones(3, dtype)
     draws = manager.sample_poisson(x), manager.sample_normal(x, x), manager.sample_gamma(x, x, 2)
     assert [draw.dtype for draw in draws] == [np.float32] * 3
+
+
+@pytest.mark.parametrize("peak", [-1000, -90, -1, 0, 80, 88, 1000])
+def test_softmax_does_not_depend_on_the_size_of_its_logits(manager, peak):
+    below = np.float64([0, 0, 0, -1, -60, -np.inf])
+    x = manager.create((peak + below).astype("float32"))
+    assert_close(x.softmax(), np.exp(below) / np.exp(below).sum(), "float32")

@@ -138,3 +138,18 @@ def test_a_composite_and_its_kernel_agree(manager):
         ):
             args = [*given, *op.defaults[len(given) :]]
             assert attempt(op.execute, args) == attempt(op.compose, args), (name, given)
+
+
+@pytest.mark.parametrize("shape", [(300,), (1, 300), (300, 1)])
+def test_top_k_puts_nan_highest_and_ties_in_their_first_order(manager, shape):
+    values = np.arange(300.0) % 100
+    values[7] = np.nan
+    x, axis = manager.create(values.reshape(shape)), shape.index(300)
+    assert np.ravel(x.top_k(3, axis)[1]).tolist() == [7, 99, 199]
+    assert np.ravel(x.top_k(4, axis, largest=False)[1]).tolist() == [0, 100, 200, 1]
+    assert np.ravel(x.top_k(300, axis, largest=False)[1])[-1] == 7
+
+
+def test_top_k_takes_no_position_twice(manager):
+    scores = manager.create([-np.inf, 1, -np.inf, -np.inf])
+    assert scores.top_k(3)[1].tolist() == [1, 0, 2]

@@ -8,7 +8,6 @@ import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Random;
@@ -16,8 +15,9 @@ import java.util.concurrent.Callable;
 import java.util.function.ToDoubleFunction;
 
 /**
- * The work around a model, as applications write it. Each pipeline starts from Java's data, runs in
- * a sub-manager that it closes, and returns a number that depends on its result.
+ * The work around a model, as applications write it. Each pipeline starts from Java's data, or from
+ * an array such as a model leaves. It runs in a sub-manager that it closes, and returns a number
+ * that depends on its result.
  */
 public final class Pipelines {
 
@@ -25,23 +25,30 @@ public final class Pipelines {
     private static final int[] ROWS = {0};
     private static final int[] COLUMNS = {1};
 
-    private final float[] signal = random(64);
+    private final float[] features = random(64);
     private final float[] corners = random(16 * 4);
-    private final float[] tokens = random(32 * 384);
-    private final long[] attended = new long[32];
-    private final float[] logits = random(1000);
     private final float[] query = random(384);
     private final float[] table = random(256 * 20);
-    private final float[] candidates = random(1000 * 24);
-    private final float[] letters = random(40 * 97);
-    private final float[] heads = random(3 * 4 * 32 * 64);
     private final NDManager manager;
+    private final NDArray signal;
+    private final NDArray states;
+    private final NDArray attended;
+    private final NDArray logits;
     private final NDArray documents;
+    private final NDArray candidates;
+    private final NDArray letters;
+    private final NDArray heads;
 
     private Pipelines(String engine) {
         manager = NDManager.newBaseManager(engine);
-        documents = manager.create(random(1000 * 384), new Shape(1000, 384)).normalize(2, 1);
-        Arrays.fill(attended, 0, 24, 1);
+        signal = array(64);
+        states = array(32, 384);
+        attended = manager.arange(32).lt(24).toType(DataType.INT64, false);
+        logits = array(1000);
+        documents = array(1000, 384).normalize(2, 1);
+        candidates = array(1000, 24);
+        letters = array(1, 40, 97);
+        heads = array(3, 4, 32, 64);
     }
 
     /**
@@ -115,6 +122,11 @@ public final class Pipelines {
         return all;
     }
 
+    private NDArray array(long... sizes) {
+        Shape shape = new Shape(sizes);
+        return manager.create(random((int) shape.size()), shape);
+    }
+
     private Callable<Double> scoped(ToDoubleFunction<NDManager> pipeline) {
         return () -> {
             try (NDManager scope = manager.newSubManager()) {
@@ -124,7 +136,8 @@ public final class Pipelines {
     }
 
     private double chain(NDManager scope) {
-        NDArray x = scope.create(signal).mul(2).add(1.5f).sub(0.25).div(3).abs().sqrt();
+        signal.tempAttach(scope);
+        NDArray x = signal.mul(2).add(1.5f).sub(0.25).div(3).abs().sqrt();
         return checksum(x.maximum(0.7f).pow(2).neg().exp().toFloatArray());
     }
 
@@ -141,14 +154,15 @@ public final class Pipelines {
     }
 
     private double pooling(NDManager scope) {
-        NDArray states = scope.create(tokens, new Shape(32, 384));
-        NDArray mask = scope.create(attended).toType(DataType.FLOAT32, false).expandDims(-1);
+        scope.tempAttachAll(states, attended);
+        NDArray mask = attended.toType(DataType.FLOAT32, false).expandDims(-1);
         NDArray mean = states.mul(mask).sum(ROWS).div(mask.sum(ROWS).clip(1e-9, 1e12));
         return checksum(mean.normalize(2, 0).toFloatArray());
     }
 
     private double topFive(NDManager scope) {
-        NDList best = scope.create(logits).softmax(0).topK(5, 0);
+        logits.tempAttach(scope);
+        NDList best = logits.softmax(0).topK(5, 0);
         return checksum(best.get(0).toFloatArray()) + best.get(1).toLongArray()[0];
     }
 
@@ -168,8 +182,8 @@ public final class Pipelines {
     }
 
     private double detections(NDManager scope) {
-        NDArray rows = scope.create(candidates, new Shape(1000, 24));
-        NDArray kept = rows.get(rows.get(":, 4:").max(COLUMNS).gt(0.998f));
+        candidates.tempAttach(scope);
+        NDArray kept = candidates.get(candidates.get(":, 4:").max(COLUMNS).gt(0.998f));
         NDArray centre = kept.get(":, :2");
         NDArray half = kept.get(":, 2:4").div(2);
         NDArray boxes = centre.sub(half).concat(centre.add(half), 1).mul(640).clip(0, 640);
@@ -177,7 +191,8 @@ public final class Pipelines {
     }
 
     private double decode(NDManager scope) {
-        NDArray steps = scope.create(letters, new Shape(1, 40, 97)).squeeze(0).softmax(1);
+        letters.tempAttach(scope);
+        NDArray steps = letters.squeeze(0).softmax(1);
         NDArray best = steps.argMax(1);
         NDArray changes = best.get("1:").neq(best.get(":-1"));
         long[] text = best.get("1:").get(changes).toLongArray();
@@ -185,16 +200,16 @@ public final class Pipelines {
     }
 
     private double attention(NDManager scope) {
-        NDArray all = scope.create(heads, new Shape(3, 4, 32, 64));
-        NDArray weights = all.get(0).matMul(all.get(1).swapAxes(1, 2)).div(8).softmax(-1);
-        NDArray mixed = weights.matMul(all.get(2));
+        heads.tempAttach(scope);
+        NDArray weights = heads.get(0).matMul(heads.get(1).swapAxes(1, 2)).div(8).softmax(-1);
+        NDArray mixed = weights.matMul(heads.get(2));
         return checksum(mixed.transpose(1, 0, 2).reshape(32, -1).toFloatArray());
     }
 
     private double batch(NDManager scope) {
         NDList rows = new NDList();
         for (int i = 0; i < 8; i++) {
-            rows.add(scope.create(signal));
+            rows.add(scope.create(features));
         }
         double total = 0;
         for (NDArray row : NDArrays.stack(rows).tanh().split(8)) {

@@ -248,7 +248,7 @@ class Op:
         keep: Step = context.adopt_view if self.view else context.adopt
         if dtype is not None and dtype not in kernel.dtypes:
             keep = functools.partial(_narrow, keep, kernel.working_dtype(dtype), dtype)
-        return compute, functools.partial(each, change=keep) if self._several else keep
+        return compute, (lambda results: list(map(keep, results))) if self._several else keep
 
     def _converting(self, kernel: Kernel, dtype: DType | None, args: Sequence[Any]) -> Step:
         """Returns the kernel's function, for operands like these that are to be `dtype`."""

@@ -12,6 +12,7 @@ from ndbridge.kernels.numpy import (
     multibox,
     reductions,
     shapes,
+    sorting,
     sparse,
     special,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "multibox",
     "reductions",
     "shapes",
+    "sorting",
     "sparse",
     "special",
 ]

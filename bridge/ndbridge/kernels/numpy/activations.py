@@ -1,5 +1,6 @@
 """Kernels for activation functions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ndbridge.kernels.numpy.reductions import extreme
 from ndbridge.kernels.numpy.summation import total
 from ndbridge.memory.dtypes import FLOATS, REALS, Array
-from ndbridge.ops.axes import reduced_axes
+from ndbridge.ops.axes import axes_of, axis_of
 from ndbridge.ops.registry import kernel
 
 _FEW = 4096
@@ -32,22 +33,29 @@ def soft_plus(x: Array) -> Any:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
 
 
-def _below_peak(x: Array, axes: tuple[int, ...]) -> Array:
-    return np.asarray(x - extreme(np.maximum, x, axes, x.ndim > 1)) if x.size else x.copy()
+def _below_peak(x: Array, axis: int) -> tuple[Array, tuple[int, ...]]:
+    """Returns a new array of `x` less its maximum along `axis`, and that axis as a tuple."""
+    axes = axes_of(axis, x.ndim)
+    return np.asarray(x - extreme(np.maximum, x, axes, True)) if x.size else x.copy(), axes
 
 
 @kernel("numpy", FLOATS)
 def softmax(x: Array, axis: int) -> Array:
-    axes = reduced_axes(axis, x.ndim)
-    result = _below_peak(x, axes)
+    if x.ndim and x.size == x.shape[axis_of(axis, x.ndim)]:
+        # Subtracting the peak only keeps the sum in range, and one sum is quickly checked.
+        result: Array = np.exp(x)
+        whole = total(result.ravel(), (0,))
+        if 1 <= whole < math.inf:
+            result /= whole
+            return result
+    result, axes = _below_peak(x, axis)
     np.exp(result, result)
-    result /= total(result, axes, x.ndim > 1)
+    result /= total(result, axes, True)
     return result
 
 
 @kernel("numpy", FLOATS)
 def log_softmax(x: Array, axis: int) -> Array:
-    axes = reduced_axes(axis, x.ndim)
-    result = _below_peak(x, axes)
-    result -= np.log(total(np.exp(result), axes, x.ndim > 1))
+    result, axes = _below_peak(x, axis)
+    result -= np.log(total(np.asarray(np.exp(result)), axes, True))
     return result

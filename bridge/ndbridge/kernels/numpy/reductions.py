@@ -1,4 +1,4 @@
-"""Kernels that reduce, accumulate or order."""
+"""Kernels that reduce or accumulate."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from ndbridge.memory.dtypes import (
     INT64,
     NUMBERS,
     ORDERED,
-    STRING,
     Array,
     cast,
 )
@@ -141,56 +140,3 @@ register("norm", "numpy", INEXACT | HALVES, _vector_norm)
 @kernel("numpy", INEXACT)
 def normalize(x: Array, exponent: float, axis: int, eps: float) -> Any:
     return x / np.maximum(_vector_norm(x, exponent, axis, True), float(eps))
-
-
-@kernel("numpy", ORDERED | {STRING})
-def sort(x: Array, axis: int) -> Array:
-    return np.sort(np.atleast_1d(x), axis).reshape(x.shape)
-
-
-@kernel("numpy", ORDERED | {STRING})
-def arg_sort(x: Array, axis: int, ascending: bool) -> Array:
-    order = np.argsort(np.atleast_1d(x), axis, stable=True)
-    return (order if ascending else np.flip(order, axis).copy()).reshape(x.shape)
-
-
-@kernel("numpy", ORDERED)
-def top_k(x: Array, k: int, axis: int, largest: bool, sort: bool) -> list[Array]:
-    along = axis_of(axis, x.ndim)
-    if not x.ndim:
-        return [part.reshape(()) if k else part for part in top_k(x[None], k, 0, largest, sort)]
-    lines = x.swapaxes(along, -1)
-    *outer, size = lines.shape
-    if not 0 <= k <= size:
-        raise ValueError(f"cannot take {k} elements of an axis of size {size}")
-    if 0 < k < size:
-        split = lines.argpartition(size - k if largest else k - 1)
-        chosen = split[..., size - k :] if largest else split[..., :k]
-        chosen.sort()
-    else:
-        chosen = np.broadcast_to(np.arange(k), (*outer, k))
-    rows = (
-        (0,) * len(outer) if lines.size == size > 0 else np.indices((*outer, 1), sparse=True)[:-1]
-    )
-    # Sorting the reversed candidates, and reversing that, keeps ties in their first order.
-    step = -1 if largest else 1
-    chosen = chosen[..., ::step]
-    values = lines[(*rows, chosen)]
-    order = (*rows, values.argsort(stable=True)[..., ::step])
-    return [np.ascontiguousarray(part[order].swapaxes(along, -1)) for part in (values, chosen)]
-
-
-@kernel("numpy", ORDERED)
-def _top_positions(x: Array, k: int, axis: int, largest: bool) -> Array:
-    return top_k(x, k, axis, largest, True)[1]
-
-
-@kernel("numpy", ORDERED | {STRING})
-def unique(
-    x: Array, axis: int | None, sort: bool, return_inverse: bool, return_counts: bool
-) -> list[Array]:
-    values, inverse, counts = np.unique(x, False, True, True, axis, equal_nan=False)
-    if axis is not None:
-        return [values, inverse.reshape(-1), counts]
-    nothing, inverse = np.empty(0, INT64), inverse.reshape(x.shape)
-    return [values, inverse if return_inverse else nothing, counts if return_counts else nothing]

@@ -27,8 +27,9 @@ def broadcast(x: Array, shape: Ints) -> Array:
     own = (-1,) * (len(sizes) - x.ndim) + x.shape
     if len(own) != len(sizes):
         raise ValueError(f"cannot broadcast shape {x.shape} to {sizes}")
-    sizes = checked_shape([o if s == -1 else s for s, o in zip(sizes, own, strict=True)], x.dtype)
-    view = np.broadcast_to(x, sizes)
+    if -1 in sizes:
+        sizes = tuple([o if s == -1 else s for s, o in zip(sizes, own, strict=True)])
+    view = np.broadcast_to(x, checked_shape(sizes, x.dtype))
     return x.reshape(sizes) if view.size == x.size > 0 else view
 
 

@@ -25,7 +25,8 @@ _add_up: Callable[..., Any] = np.add.reduce
 
 def total(x: Array, axes: tuple[int, ...], keep_dims: bool = False) -> Any:
     """Adds up `axes`, which count from the front. `x` is not of 16-bit floats."""
-    if x.size <= _CHAIN or x.dtype not in _SINGLE or _chain_length(x, axes) <= _CHAIN:
+    safe_size = _CHAIN * _PAIRWISE_RUN if x.ndim == 1 else _CHAIN
+    if x.size <= safe_size or x.dtype not in _SINGLE or _chain_length(x, axes) <= _CHAIN:
         return _add_up(x, axes, None, None, keep_dims)
     # Laying slabs of the longest axis on each other leaves few enough terms to add in float64.
     axis = max(axes, key=x.shape.__getitem__)
