@@ -86,7 +86,13 @@ def test_running_products_are_accurate(manager):
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 def test_a_norm_does_not_overflow_or_vanish(manager, scale):
-    assert manager.create([3 * scale, 4 * scale]).norm().item() / scale == pytest.approx(5)
+    rows = manager.create([[3 * scale, 4 * scale], [3, 4]])
+    assert rows[0].norm().item() / scale == pytest.approx(5)
+    np.testing.assert_allclose(rows.norm(2, 1), [5 * scale, 5], 1e-6)
+
+
+def test_a_mean_does_not_overflow(manager):
+    assert manager.full((2, 3), 3e38).mean(1).tolist() == pytest.approx([3e38] * 2)
 
 
 @pytest.mark.parametrize("dtype", ROUNDING)

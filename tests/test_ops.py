@@ -110,6 +110,14 @@ SHORTCUTS = {
     "split": lambda x: [(x, 1), (x, [1], -1), (x, 7)],
     "stack": lambda x: [(x, [x, x], -1), (x, []), (x, [np.ones(9, x.dtype)])],
     "top_k": lambda x: [(x, 1), (x, 2, 0, False), (x, 0), (x, 99)],
+    "dot": lambda x: [
+        (x, x),
+        (x, x.T),
+        (x, np.ones((2, 4, 3), x.dtype)),
+        (x, np.ones((), x.dtype)),
+    ],
+    "where": lambda x: [(x, np.asarray(x > 1), 7), (x, np.ones(x.shape[:1], bool), x)],
+    "boolean_mask": lambda x: [(x, np.asarray(x > 1)), (x, np.ones(x.shape[-1:], bool), -1)],
     "norm": lambda x: [(x,), (x, 1, 0, True)],
     "normalize": lambda x: [(x,), (x, 1, 0)],
 }

@@ -145,6 +145,19 @@ def _take_along(x: Array, index: Array, axis: int) -> Array:
 
 
 @kernel("numpy", ALL)
+def boolean_mask(x: Array, mask: Array, axis: int) -> Array:
+    start = 0 if mask.shape == x.shape else axis_of(axis, x.ndim)
+    return x[(*[slice(None)] * start, mask)]
+
+
+@kernel("numpy", ALL)
+def where(x: Array, condition: Array, other: Array) -> Array:
+    if condition.ndim == 1 and condition.shape == x.shape[:1]:
+        condition = condition.reshape(condition.shape + (1,) * (x.ndim - 1))
+    return np.where(condition, x, other)
+
+
+@kernel("numpy", ALL)
 def _head(x: Array, count: int) -> Array:
     return x.flat[:count]
 

@@ -1,6 +1,7 @@
 """Kernels for linear algebra, complex numbers and Fourier transforms."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,17 @@ def mat_mul(x: Array, y: Array) -> Any:
         return matrix_product(x, y)
     except ValueError:
         raise ValueError(f"cannot multiply matrices of shapes {x.shape} and {y.shape}") from None
+
+
+@kernel("numpy", NUMBERS - {BOOL})
+def dot(x: Array, y: Array) -> Any:
+    if not x.ndim or not y.ndim:
+        return x * y
+    if y.ndim <= 2:
+        return mat_mul(x, y)
+    columns = np.moveaxis(y, -2, 0)
+    product = mat_mul(x, columns.reshape(len(columns), math.prod(columns.shape[1:])))
+    return product.reshape(x.shape[:-1] + columns.shape[1:])
 
 
 @kernel("numpy", INEXACT)

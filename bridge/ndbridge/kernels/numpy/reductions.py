@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge.kernels.numpy.summation import running, total, wide_total
+from ndbridge.kernels.numpy.summation import matrix_product, running, total, wide_total
 from ndbridge.memory.dtypes import (
     COMPLEX64,
     FLOAT32,
+    FLOATS,
     HALVES,
     INEXACT,
     INT64,
@@ -22,6 +23,8 @@ from ndbridge.memory.layout import Ints
 from ndbridge.ops.axes import axis_of, reduced_axes
 from ndbridge.ops.registry import kernel, register
 
+_LEAST_SQUARES = 1e-25
+"""A smaller sum of squares may have lost some, as float32 ends near 1e-38."""
 _SHORT_ROW = 32
 _CACHED_SIZES = range(1 << 11, 1 << 20)
 
@@ -48,9 +51,11 @@ def prod(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
 def mean(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
     along = reduced_axes(axes, x.ndim)
     count = math.prod(map(x.shape.__getitem__, along))
-    if x.dtype in HALVES:
-        return wide_total(x, along, keep_dims, x.dtype, np.asarray, lambda sums: sums / count)
-    return total(x, along, keep_dims) / count
+    if x.dtype in INEXACT:
+        means = total(x, along, keep_dims) / count
+        if np.vdot(means, means).real < math.inf:  # Else a sum may have overflowed.
+            return means
+    return wide_total(x, along, keep_dims, x.dtype, np.asarray, lambda sums: sums / count)
 
 
 def extreme(choose: np.ufunc, x: Array, axes: tuple[int, ...], keep_dims: bool) -> Any:
@@ -112,11 +117,28 @@ def _cum_prod(x: Array, axis: int) -> Array:
     return _accumulate(np.multiply, x, axis)
 
 
+def _row_lengths(x: Array, axes: tuple[int, ...], keep_dims: bool) -> Any:
+    """Returns the 2-norms of the last axes by BLAS, or None if that cannot give them."""
+    outer = x.ndim - len(axes)
+    if not x.size or x.dtype not in FLOATS or not x.flags.c_contiguous or min(axes or [0]) < outer:
+        return None
+    if x.size == math.prod(x.shape[outer:]):
+        least = most = squares = matrix_product(x.ravel(), x.ravel())
+    else:
+        rows = x.reshape(*x.shape[:outer], 1, -1)
+        squares = matrix_product(rows, rows.mT)
+        least, most = squares.min(), squares.max()
+    if not (least > _LEAST_SQUARES and most < math.inf):
+        return None
+    return np.sqrt(squares[...].reshape(x.shape[:outer] + (1,) * (len(axes) * keep_dims)))
+
+
 @kernel("numpy", INEXACT | HALVES)
 def _vector_norm(x: Array, order: float, axes: Ints | None, keep_dims: bool) -> Any:
-    """In float32, the squares of numbers above 2e19 or below 1e-19 would be out of range."""
-    dtype = FLOAT32 if x.dtype == COMPLEX64 else x.dtype
     along, power = reduced_axes(axes, x.ndim), float(order)
+    if power == 2 and (lengths := _row_lengths(x, along, keep_dims)) is not None:
+        return lengths
+    dtype = FLOAT32 if x.dtype == COMPLEX64 else x.dtype
     if power == 2 and x.dtype == dtype:
         return wide_total(x, along, keep_dims, dtype, np.square, np.sqrt)
     if math.isinf(power):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ndbridge.kernels.numpy.blocks import BLOCK_SIZE, blocks_along
-from ndbridge.memory.dtypes import COMPLEX64, FLOAT32, Array, DType, cast, widen
+from ndbridge.memory.dtypes import COMPLEX64, FLOAT32, FLOAT64, Array, DType, cast, widen
 
 _CHAIN = 512
 """How many terms may be added one after another in float32. They lose 2e-5 at worst."""
@@ -77,15 +77,16 @@ def wide_total(
 
 def running(combine: np.ufunc, x: Array, axis: int) -> Array:
     """Returns the running sum or product along `axis`, carried in double precision."""
-    if x.size <= BLOCK_SIZE:
+    if x.size <= BLOCK_SIZE or x.dtype == FLOAT64:
         return cast(combine.accumulate(widen(x), axis), x.dtype)
-    result = np.empty_like(x)
-    last = (slice(None),) * axis + (slice(-1, None),)
+    result, before = np.empty_like(x), (slice(None),) * axis
+    first, last = (*before, slice(1)), (*before, slice(-1, None))
     for _, blocks in blocks_along(x, (axis,)):
         carry = combine.identity
         for block in blocks:
-            values = combine.accumulate(widen(x[block]), axis)
-            combine(values, carry, values)
+            values = widen(x[block])
+            values[first] = combine(values[first], carry)
+            values = combine.accumulate(values, axis)
             result[block], carry = cast(values, x.dtype), values[last]
     return result
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ndbridge.memory.dtypes import INEXACT, NUMBERS
+from ndbridge.memory.dtypes import BOOL, INEXACT, NUMBERS
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops.rules import FLOAT, KEEP, SAME
 from ndbridge.ops.table.declare import Operand, composite, derive, primitive
@@ -49,7 +49,7 @@ class LinalgOps(ReductionOps):
             raise ValueError(f"shapes {self.shape} and {right.shape} are not equal batches")
         return self @ right
 
-    @composite(SAME, NUMBERS)
+    @composite(SAME, NUMBERS - {BOOL})
     def dot(self, other: Operand) -> Self:
         """Sums products over the last axis, and the second-last (or only) axis of `other`."""
         (right,) = self._peers([other])
