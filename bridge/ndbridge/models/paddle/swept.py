@@ -80,7 +80,8 @@ def _pool(op: Op) -> bool:
 
 
 def _binary(op: Op) -> bool:
-    return all(value.shape for value in op.operands)
+    smaller, larger = sorted(op.operands, key=lambda value: len(value.shape))
+    return bool(smaller.shape) and (len(smaller.shape) == len(larger.shape) or smaller.is_constant)
 
 
 CONVOLUTIONS = _names("conv2d depthwise_conv2d")
