@@ -7,7 +7,6 @@ argument. `--paddle` and model folders may follow, whose packages are then insta
 import logging
 import os
 import sys
-import sysconfig
 from pathlib import Path
 
 from ndbridge.environment import cache, requirements
@@ -19,7 +18,10 @@ _UNSUITABLE = 3
 
 
 def main(folder: str, *wanted: str) -> None:
-    """Logs its progress a line at a time, and ends with its answer or its error after a NUL."""
+    """Logs its progress. Then prints its error, or the interpreter and what that rests on.
+
+    Each of those follows a NUL.
+    """
     logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
     # In a virtual environment this is the Python behind it, which will outlast it.
     base_python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
@@ -30,18 +32,19 @@ def main(folder: str, *wanted: str) -> None:
         for item in wanted:
             if item == "--paddle":
                 requirements.paddle_layer(own)
-            else:
+            elif Path(item, requirements.FILE).is_file():
                 requirements.model_layer(own, Path(item))
+            else:
+                print(f"{item} has no {requirements.FILE}. For a Paddle model, pass --paddle.")
     except OSError as error:
         print(f"\0{error}")
         sys.exit(_UNSUITABLE if isinstance(error, UnsuitablePythonError) else 1)
-    print(f"\0{interpreter}")
+    print("", interpreter, own.pinned_layer("core"), base_python, sep="\0")
 
 
 def _check_python() -> None:
-    if sysconfig.get_config_var("Py_GIL_DISABLED") or sys.maxsize < 2**32:
-        raise UnsuitablePythonError("it is a free-threaded or 32-bit build")
     try:
+        installation.native_library()
         installation.find_libpython()
-    except FileNotFoundError as error:
+    except (FileNotFoundError, ImportError) as error:
         raise UnsuitablePythonError(error) from None

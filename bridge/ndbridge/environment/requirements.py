@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import shlex
 import site
 import sys
 import sysconfig
@@ -10,8 +9,9 @@ import threading
 from pathlib import Path
 
 from ndbridge.environment import cache, requirements_file
+from ndbridge.system import shell
 
-_FILE = "requirements.txt"
+FILE = "requirements.txt"
 _NEWEST_PYTHON_FOR_PADDLE = (3, 13)
 
 _path_lock = threading.Lock()
@@ -31,7 +31,7 @@ def satisfy(model_folder: Path) -> str | None:
 
     Where that conflicts with what is loaded, returns the Python that the model must run in instead.
     """
-    own, file = cache.current(), model_folder / _FILE
+    own, file = cache.current(), model_folder / FILE
     if own is None or not file.is_file():
         return None
     from ndbridge.environment import versions
@@ -49,12 +49,15 @@ def satisfy(model_folder: Path) -> str | None:
 
 def advice(model_folder: Path) -> str:
     """Returns what to tell a user whose model lacks a module, to follow the error's own text."""
-    file = model_folder / _FILE
+    file = model_folder / FILE
     if cache.current() is not None:
         return f"\nList the package that has this module in {file}."
     if not file.is_file():
         return ""
-    command = shlex.join([sys.executable, "-m", "pip", "install", "-r", str(file)])
+    install = [sys.executable, "-m", "pip", "install"]
+    if importlib.util.find_spec("pip") is None:  # As in the environments that uv makes.
+        install = ["uv", "pip", "install", "--python", sys.executable]
+    command = shell.quote([*install, "-r", str(file)])
     return f"\nThe model lists what it needs in {file}. To install that, run: {command}"
 
 
@@ -75,7 +78,7 @@ def paddle_layer(own: cache.Cache) -> Path:
 
 def model_layer(own: cache.Cache, model_folder: Path) -> Path:
     """Returns the folder that has what a model's requirements.txt lists."""
-    file = model_folder.absolute() / _FILE
+    file = model_folder.absolute() / FILE
     return own.layer("model", file, requirements_file.identity(file))
 
 

@@ -31,7 +31,7 @@ public final class Prepare {
             }
         }
         try {
-            String python = OwnEnvironment.prepare(List.of(args), System.out::println);
+            String python = new OwnEnvironment().prepare(List.of(args), System.out::println);
             System.out.println("Ready: " + python);
         } catch (EngineException e) {
             System.err.println(e.getMessage());

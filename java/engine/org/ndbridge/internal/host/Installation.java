@@ -71,7 +71,7 @@ final class Installation {
                 return new Installation(python, probe);
             }
         }
-        String own = OwnEnvironment.prepare(List.of());
+        String own = new OwnEnvironment().python();
         return new Installation(own, probe(own));
     }
 

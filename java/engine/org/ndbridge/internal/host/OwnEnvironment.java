@@ -6,10 +6,14 @@ import ai.djl.util.Utils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
+import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 
 /** Finds a Python to build on, and has provision.py build the engine's environment there. */
@@ -29,40 +33,63 @@ public final class OwnEnvironment {
 
     private static final Logger LOGGER = LoggerFactory.getLogger(OwnEnvironment.class);
 
-    private OwnEnvironment() {}
+    private final Path cache = Utils.getEngineCacheDir("ndbridge").toAbsolutePath();
+    private final List<String> candidates = new ArrayList<>();
+    private final Path packageFolder;
 
-    static String prepare(List<String> wanted) {
-        return prepare(wanted, LOGGER::info);
+    /** Lists the environment's Python and what that rests on, which spares a start the search. */
+    private final Path record;
+
+    /** Unpacks what the class path carries. */
+    public OwnEnvironment() {
+        try {
+            packageFolder = Bundled.ndbridge(cache);
+            Bundled.cpython(cache).ifPresent(python -> candidates.add(python.toString()));
+        } catch (IOException e) {
+            throw failure(e.toString());
+        }
+        candidates.add(Installation.DEFAULT_COMMAND);
+        candidates.addAll(List.of("python3.13", "python3.12", "python3.11", "python3.10"));
+        int search = Objects.hash(packageFolder.toString(), candidates, System.getenv("PATH"));
+        record = cache.resolve("found-" + Integer.toHexString(search));
+    }
+
+    /** Returns the environment's Python, which is built unless its record still holds. */
+    String python() {
+        try {
+            List<String> paths = Files.readAllLines(record);
+            long written = Files.getLastModifiedTime(record).toMillis();
+            if (!paths.isEmpty()
+                    && paths.stream()
+                            .map(File::new)
+                            .allMatch(file -> file.exists() && file.lastModified() <= written)) {
+                return paths.get(0);
+            }
+        } catch (IOException e) {
+            LOGGER.debug("There is no record of an earlier start: {}", e.toString());
+        }
+        return prepare(List.of(), LOGGER::info);
     }
 
     /** Returns the environment's Python. {@code wanted} has {@code --paddle} or model folders. */
-    public static String prepare(List<String> wanted, Consumer<String> progress) {
-        Path cache = Utils.getEngineCacheDir("ndbridge").toAbsolutePath();
-        List<String> pythons = new ArrayList<>();
-        List<String> arguments = new ArrayList<>(List.of("-I", "-X", "utf8", "-c", PROVISION));
-        try {
-            arguments.addAll(List.of(Bundled.ndbridge(cache).toString(), cache.toString()));
-            Bundled.cpython(cache).ifPresent(python -> pythons.add(python.toString()));
-        } catch (IOException e) {
-            throw failure(cache, e.toString());
-        }
-        arguments.addAll(wanted);
-        pythons.add(Installation.DEFAULT_COMMAND);
-        pythons.addAll(List.of("python3.13", "python3.12", "python3.11", "python3.10"));
+    public String prepare(List<String> wanted, Consumer<String> progress) {
         StringBuilder reasons = new StringBuilder();
-        for (String python : pythons) {
-            ProcessBuilder command = new ProcessBuilder(python);
-            command.command().addAll(arguments);
+        for (String python : candidates) {
+            ProcessBuilder command =
+                    new ProcessBuilder(python, "-I", "-X", "utf8", "-c", PROVISION);
+            command.command().addAll(List.of(packageFolder.toString(), cache.toString()));
+            command.command().addAll(wanted);
             command.environment().put("DJL_OFFLINE", String.valueOf(Utils.isOfflineMode()));
             Subprocess done = Subprocess.run(command, progress);
-            String answer = done.answers.isEmpty() ? done.text : done.answers.get(0);
-            if (!done.answers.isEmpty() && done.status != UNSUITABLE) {
-                if (done.status != 0) {
-                    throw failure(cache, answer);
-                }
-                return answer;
+            String reason = done.answers.isEmpty() ? done.text : done.answers.get(0);
+            if (done.answers.isEmpty() || done.status == UNSUITABLE) {
+                reasons.append(String.format("%n  %s: %s", python, reason));
+            } else if (done.status != 0) {
+                throw failure(reason);
+            } else {
+                remember(done.answers);
+                return done.answers.get(0);
             }
-            reasons.append(String.format("%n  %s: %s", python, answer));
         }
         throw new EngineException(
                 "ndbridge found no Python to build on. Add the dependency"
@@ -71,7 +98,16 @@ public final class OwnEnvironment {
                         + reasons);
     }
 
-    private static EngineException failure(Path cache, String reason) {
+    private void remember(List<String> paths) {
+        Path partial = Path.of(record + "." + ProcessHandle.current().pid());
+        try {
+            Files.move(Files.write(partial, paths), record, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            LOGGER.debug("The next start will search again: {}", e.toString());
+        }
+    }
+
+    private EngineException failure(String reason) {
         return new EngineException(
                 String.format(
                         "ndbridge cannot set up its Python packages in %s: %s%nThe next start tries"
