@@ -7,6 +7,7 @@ import ai.djl.inference.Predictor;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
+import ai.djl.nn.Block;
 import ai.djl.nn.Parameter;
 import ai.djl.paddlepaddle.engine.PpModel;
 import ai.djl.training.Trainer;
@@ -19,6 +20,7 @@ import ai.djl.util.Pair;
 import org.ndbridge.PythonTranslatorFactory;
 import org.ndbridge.internal.array.ArrayFiles;
 import org.ndbridge.internal.call.ModelsServices;
+import org.ndbridge.internal.call.TuningServices;
 
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -49,7 +51,7 @@ public final class BridgeModel extends PpModel {
         if (Files.notExists(modelPath)) {
             throw new FileNotFoundException("There is no model at " + modelPath.toAbsolutePath());
         }
-        if (block == null || block instanceof PythonBlock) {
+        if (block == null || block instanceof PythonBlock || block instanceof TrainableBlock) {
             loadInPython(modelPath, prefix, options == null ? Map.of() : options);
         } else {
             boolean isFile = Files.isRegularFile(modelPath);
@@ -60,7 +62,9 @@ public final class BridgeModel extends PpModel {
                 readParametersNamed(prefix == null ? modelName : prefix, options);
             }
         }
-        wasLoaded = true;
+        // A Trainer unfreezes a model that was loaded. This one starts unfrozen, so any frozen
+        // weight is the user's choice.
+        wasLoaded = !(block instanceof TrainableBlock);
     }
 
     @Override
@@ -106,13 +110,18 @@ public final class BridgeModel extends PpModel {
             throw new UnsupportedOperationException(
                     "A Paddle or Python model is its files: copy " + modelDir + " instead");
         }
-        super.save(modelPath, newModelName);
+        if (block instanceof TrainableBlock) {
+            boolean isNamed = newModelName != null && !newModelName.isEmpty();
+            ((TrainableBlock) block).save(modelPath, isNamed ? newModelName : modelName);
+        } else {
+            super.save(modelPath, newModelName);
+        }
     }
 
     @Override
     public Trainer newTrainer(TrainingConfig config) {
         if (block == null || block instanceof PythonBlock) {
-            throw new IllegalStateException("Training needs a DJL block: call setBlock first");
+            throw new IllegalStateException("Training needs a DJL block, or a Paddle model loaded with trainParam=true");
         }
         if (wasLoaded) {
             block.freezeParameters(
@@ -175,16 +184,24 @@ public final class BridgeModel extends PpModel {
         String location = path.toAbsolutePath().toString();
         Long gpu = PythonBlock.gpu(manager);
         try {
-            PythonBlock loaded =
-                    new PythonBlock(
-                            manager,
-                            ModelsServices.loadModel(
-                                    location, prefix, modelName, texts, gpu, arguments));
-            if (block != null) {
-                block.clear();
+            Block earlier = block;
+            if (TuningServices.isAskedFor(texts)) {
+                TuningServices.Trainable loaded =
+                        TuningServices.load(location, prefix, modelName, texts, gpu);
+                block = new TrainableBlock(manager, loaded);
+                modelDir = Path.of(loaded.folder);
+            } else {
+                PythonBlock loaded =
+                        new PythonBlock(
+                                manager,
+                                ModelsServices.loadModel(
+                                        location, prefix, modelName, texts, gpu, arguments));
+                block = loaded;
+                modelDir = loaded.folder();
             }
-            block = loaded;
-            modelDir = loaded.folder();
+            if (earlier != null) {
+                earlier.clear();
+            }
             inputData = null;
         } catch (EngineException e) {
             if (e.getCause() instanceof MalformedModelException) {
