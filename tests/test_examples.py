@@ -105,6 +105,26 @@ def test_sentence_embeddings_from_java():
     assert far < 0.2 < 0.5 < close
 
 
+def test_tickets_are_triaged_from_java(tmp_path):
+    model = shutil.copytree(EXAMPLES / "tickets" / "model", tmp_path / "model")
+    output_of(run(sys.executable, model / "train.py"))
+    tickets = "You billed me €9 too much", "Has my parcel shipped?", "My password does not work"
+    done = run(*java_command(EXAMPLES / "tickets" / "Triage.java", model, *tickets))
+    topics, confidences = zip(*map(str.split, output_of(done).splitlines()), strict=True)
+    assert topics == ("billing", "delivery", "account")
+    assert min(map(float, confidences)) > 0.5
+
+
+def test_a_conversation_remembers_its_first_turn():
+    folder, messages = EXAMPLES / "chat", ["Hello, my name is Ada.", "What is my name?"]
+    command = java_command(
+        folder / "Chat.java", folder / "model", *messages, flags=["-DmaxTokens=12"]
+    )
+    # With more threads than it gets cores, OpenBLAS is many times slower.
+    printed = output_of(run(*command, OPENBLAS_NUM_THREADS=1))
+    assert "Ada" in printed.partition(messages[1])[2]
+
+
 def test_training_reaches_95_percent_on_digits(tmp_path):
     output_of(run(sys.executable, EXAMPLES / "train" / "digits.py", tmp_path / "digits.npz"))
     done = run(

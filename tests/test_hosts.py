@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 import urllib.error
 import urllib.request
@@ -62,16 +63,55 @@ def wait_for(find, process, log):
     return found
 
 
-def test_spring_boot_serves_and_stops_gracefully(build, paddle_models, tmp_path):
-    built = build("spring-boot", "bootJar", f"-Pmodel={paddle_models / 'json' / 'dense'}")
-    log, command = (
-        tmp_path / "log",
-        [JAVA, "-jar", built / "libs" / "server.jar", "--server.port=0"],
+def port_of(server, log):
+    return int(
+        wait_for(lambda: re.search(r"started on port (\d+)", log.read_text()), server, log)[1]
     )
-    with started(log, *command, DJL_CACHE_DIR=tmp_path) as server:
-        port = int(
-            wait_for(lambda: re.search(r"started on port (\d+)", log.read_text()), server, log)[1]
-        )
+
+
+@pytest.fixture(scope="module")
+def server_command(build, paddle_models):
+    built = build("spring-boot", "bootJar", f"-Pmodel={paddle_models / 'json' / 'dense'}")
+    return [JAVA, "-jar", built / "libs" / "server.jar", "--server.port=0"]
+
+
+def test_spring_boot_serves_python_models_to_many_clients(server_command, tmp_path):
+    tickets = shutil.copytree(ROOT / "examples" / "tickets" / "model", tmp_path / "tickets")
+    output_of(run(sys.executable, tickets / "train.py"))
+    log, chat = tmp_path / "log", ROOT / "examples" / "chat" / "model"
+    models = f"--models.tickets={tickets}", f"--models.chat={chat}", "--chat.max-tokens=8"
+    variables = {"DJL_CACHE_DIR": tmp_path, "OPENBLAS_NUM_THREADS": 1}
+    with started(log, *server_command, *models, **variables) as server:
+        address = f"http://127.0.0.1:{port_of(server, log)}"
+
+        def post(route, text):
+            headers = {"Content-Type": "text/plain; charset=utf-8"}
+            request = urllib.request.Request(f"{address}/{route}", text.encode(), headers)
+            return urllib.request.urlopen(request, timeout=240)
+
+        def topic(ticket):
+            with post("tickets", ticket) as response:
+                return json.load(response)["topic"]
+
+        def chunks(country):
+            with post("chat", f"What is the capital of {country}?") as response:
+                return [chunk.decode() for chunk in iter(response.read1, b"")]
+
+        with post("chat", "Count to ten.") as abandoned:
+            assert abandoned.read1()
+        texts = ["You billed me €9 too much", "Has my parcel shipped?", "I lost my password"]
+        with ThreadPoolExecutor(8) as pool:
+            answers = pool.map(chunks, ["Japan", "Italy", "Egypt"])
+            assert list(pool.map(topic, texts * 20)) == ["billing", "delivery", "account"] * 20
+            for answer, capital in zip(answers, ["Tokyo", "Rome", "Cairo"], strict=True):
+                assert answer[0] == "The"
+                assert f" {capital}" in answer
+
+
+def test_spring_boot_serves_and_stops_gracefully(server_command, tmp_path):
+    log = tmp_path / "log"
+    with started(log, *server_command, DJL_CACHE_DIR=tmp_path) as server:
+        port = port_of(server, log)
 
         def post(body):
             headers = {"Content-Type": "application/json"}

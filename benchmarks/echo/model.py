@@ -14,8 +14,12 @@ def rows_of_bytes(data: bytes) -> bytes:
     return rows(np.frombuffer(data, np.float32)).tobytes()
 
 
-def load(model_dir: str, options: dict[str, str]) -> Callable[[np.ndarray], np.ndarray]:
-    return rows
+def shout(text: str) -> str:
+    return text.upper()
+
+
+def load(model_dir: str, options: dict[str, str]) -> Callable[..., object]:
+    return shout if options.get("function") == "shout" else rows
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """How calls reach a model: by name, in batches, in sessions, and on several threads at once."""
 
+import functools
 import logging
 import os
 import signal
@@ -48,6 +49,7 @@ def test_arrays_bind_by_name(serve, workers, named):
         (lambda *all, **named: (all, named), "ba", ((0, 1), {})),
         (lambda **named: named, "ba", {"b": 0, "a": 1}),
         (lambda x, **named: (x, named), "y", (0, {})),
+        (functools.wraps(lambda a, b: 0)(lambda *all: all), "ba", (1, 0)),
         (max, "ba", 1),
     ],
 )

@@ -33,8 +33,7 @@ HANDLER = """
             return Output().add_as_numpy([array[::-1] for array in inputs.get_as_numpy()])
         return eval(inputs.get_as_string(), globals(), {"inputs": inputs})
 """
-PROPERTIES = """
-    engine=Python
+PROPERTIES = """\ufeffengine=Python
     batch_size=4
     option.entryPoint=service.py
     option.handler=serve

@@ -3,6 +3,7 @@
 import importlib.util
 import sys
 import textwrap
+import threading
 import types
 
 import jpype
@@ -82,6 +83,22 @@ def test_the_application_keeps_its_own_module_of_that_name(serve, monkeypatch):
     model = serve(MODEL, files={**folder(1), "mine.py": HELPER.format(5)})
     assert model.newPredictor().predict(r"pickle.loads(b'cmine\nThing\n.').number") == 5
     assert __import__("mine").Thing == "the application's"
+
+
+def test_a_closed_model_leaves_no_module_and_no_thread(serve):
+    before = set(sys.modules), set(threading.enumerate())
+    source = """
+        import asyncio, pickle
+        async def load(folder, options):
+            pickle.loads(b"cfleeting\\nThing\\n.")
+            return lambda x: asyncio.sleep(0, x)
+    """
+    with serve(source, files={"fleeting.py": HELPER.format(1)}) as model:
+        assert model.newPredictor().predict(1) == 1
+        (thread,) = (t for t in set(threading.enumerate()) - before[1] if "asyncio" in t.name)
+    thread.join(60)
+    assert not thread.is_alive()
+    assert not [name for name in set(sys.modules) - before[0] if "fleeting" in name]
 
 
 @pytest.mark.parametrize("method", ["spawn", "fork"] if sys.platform == "linux" else ["spawn"])

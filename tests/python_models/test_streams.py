@@ -89,6 +89,13 @@ def test_closing_the_predictor_closes_its_streams(model, typed, events, count):
         items.hasNext()
 
 
+def test_a_stream_keeps_its_predictor_from_being_collected(java, model):
+    items = model.newPredictor().predict("iter('ab')").iterator()
+    java("java.lang.System").gc()
+    java("java.lang.System").runFinalization()
+    assert list(items) == ["a", "b"]
+
+
 def test_a_failure_midway_is_no_quiet_end(model, count):
     items = model.newPredictor().predict(f"{count}(1)").iterator()
     assert items.next() == 0

@@ -10,7 +10,7 @@ import pytest
 import ndbridge
 
 MODEL = """
-    import collections, dataclasses, datetime, enum, numpy as np
+    import collections, dataclasses, datetime, enum, functools, numpy as np
 
     @dataclasses.dataclass
     class Label:
@@ -138,6 +138,7 @@ def test_records_and_classes_go_both_ways(result_of, seen, types):
         ("table()", "List", "[[{name=a, score=0.5}, {name=null, score=2.0}]]"),
         ("table().set_index('name')[:1]", "List", "[[{name=a, score=0.5}]]"),
         ("table()['name']", "Object", "[[a, null]]"),
+        ("[[np.arange(2)]] * 2", "int[][][]", "[[[[0, 1]], [[0, 1]]]]"),
         ("iter('abc')", "String", "[abc]"),
         ("(n * n for n in range(3))", "int[]", "[[0, 1, 4]]"),
         ("nested(64)", "Object", "[" * 65 + "1" + "]" * 65),
@@ -167,6 +168,18 @@ def test_nested_arrays_are_shared_and_outlive_the_model(java, serve, jmanager):
     model.close()
     array.addi(10)
     assert list(result.toFloatArray()) == [12]
+
+
+def test_a_fresh_nested_array_is_not_copied(serve):
+    source = """
+        import numpy as np
+        def make(size):
+            array = np.ones(size)
+            return {"deep": [[array]], "address": array.ctypes.data}
+        load = lambda folder, options: make
+    """
+    result = serve(source).newPredictor().predict(4)
+    assert np.asarray(ndbridge.from_java(result["deep"][0][0])).ctypes.data == result["address"]
 
 
 def test_a_nested_array_that_the_model_reuses_is_copied(serve, workers, types):
@@ -204,6 +217,8 @@ def test_a_nested_array_that_the_model_reuses_is_copied(serve, workers, types):
         ("nested(65)", "List", "is nested more than 64 deep"),
         ("(lambda x: x.append(x) or x)([])", "List", "or contains itself"),
         ("[[0.0] * 2_000_000] * 6", "List", "past 10000000 items"),
+        ("functools.reduce(lambda x, _: [x, x], range(60), 1)", "List", "past 10000000 items"),
+        ("np.float64([0, 1e300])", "float[]", "result[1] is the float 1.0E300"),
         ("['x' * 2**20] * 300", "List", "bytes of text"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -50,7 +51,6 @@ class Parameters:
         named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self.names = [parameter.name for parameter in named]
         self.required = [p.name for p in named if p.default is p.empty]
-        self._positional_only = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
         self._takes_any_name = (
             _Parameter.VAR_KEYWORD in kinds and _Parameter.VAR_POSITIONAL not in kinds
         )
@@ -70,7 +70,9 @@ class Parameters:
         keywords: dict[Any, Any] = dict(zip(names, given, strict=True))
         if missing := [name for name in self.required if name not in keywords]:
             raise ValueError(f"the inputs are named {list(names)}, and the model needs {missing}")
-        return [keywords.pop(name) for name in self._positional_only if name in keywords], keywords
+        # By position as far as can be, because a decorator may pass on nothing else.
+        leading = itertools.takewhile(keywords.__contains__, self.names[: self._positions])
+        return [keywords.pop(name) for name in leading], keywords
 
     def _binds_by_name(self, names: Sequence[str | None]) -> bool:
         overflows = self._takes_any_name and len(names) > self._positions
@@ -130,10 +132,9 @@ class CallablePredictor:
         if len(call.values) == 1 or call.headers is not None:
             return call.values[0] if call.headers is None else content.read(call)
         args, keywords = self._bind(call)
-        order = self._parameters.names[len(args) :][: len(keywords)]
-        if set(order) != set(keywords):
-            raise ValueError(f"a batch binds by position, so its items cannot be {list(keywords)}")
-        return (*args, *(keywords[name] for name in order))
+        if keywords:
+            raise ValueError(f"the items of a batch are tuples, and cannot name {list(keywords)}")
+        return tuple(args)
 
     def _convert(self, result: list[Any], form: Form, args: Sequence[Any]) -> Any:
         if not is_stream(result[0]):

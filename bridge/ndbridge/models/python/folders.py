@@ -38,12 +38,14 @@ class Folder:
         vars(self._importlib).update(
             import_module=self._import_module, __getattr__=lambda name: getattr(importlib, name)
         )
+        stems = {entry.stem for entry in path.iterdir()}
         _folders[self.package] = self
         sys.path_importer_cache.pop(str(path), None)
         for name, module in list(sys.modules.items()):
-            spec = None if isinstance(module, _Alias) else getattr(module, "__spec__", None)
-            if spec is not None and not _is_library(spec) and self.has(name):
-                sys.modules[name] = _Alias(name, module)
+            if name.partition(".")[0] in stems and not isinstance(module, _Alias):
+                spec = getattr(module, "__spec__", None)
+                if spec is not None and not _is_library(spec) and self.has(name):
+                    sys.modules[name] = _Alias(name, module)
 
     def load(self, name: str) -> ModuleType:
         """Imports one of the folder's modules."""
@@ -101,6 +103,12 @@ class _Alias(ModuleType):
         running = _running_folder()
         if running is not None and running.has(name):
             return running.load(name)
+        if outside is None and "." not in name:
+            spec = PathFinder.find_spec(name)
+            if spec is not None and spec.loader is not None:
+                outside = importlib.util.module_from_spec(spec)
+                object.__setattr__(self, "meaning", (name, outside))
+                spec.loader.exec_module(outside)
         if outside is not None:
             return outside  # type: ignore[no-any-return]
         # A thread that a library started has no folder's code on its stack.
@@ -159,13 +167,7 @@ class _AliasLoader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        name, outside = module.__name__, None
-        spec = None if "." in name else PathFinder.find_spec(name)
-        if spec is not None and spec.loader is not None:
-            spec.loader = importlib.util.LazyLoader(spec.loader)
-            outside = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(outside)
-        sys.modules[name] = _Alias(name, outside)
+        sys.modules[module.__name__] = _Alias(module.__name__, None)
 
 
 class _SourceLoader(SourceFileLoader):

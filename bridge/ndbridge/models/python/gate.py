@@ -19,20 +19,25 @@ class EventLoop:
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
-        self._never_run = threading.Lock()
-        self._finalizer = weakref.finalize(self, self.loop.close)
+        self._starting = threading.Lock()
+        self._close_unused = weakref.finalize(self, self.loop.close)
 
     def wait(self, awaitable: Awaitable[Any]) -> Any:
         """Returns what `awaitable` gives, or raises what it raises."""
-        if self._never_run.acquire(blocking=False):
-            self._finalizer.detach()
-            weakref.finalize(self, self.loop.call_soon_threadsafe, self.loop.stop)
-            threading.Thread(
-                target=_run_until_stopped, args=[self.loop], name="ndbridge-asyncio", daemon=True
-            ).start()
+        with self._starting:
+            if self._close_unused.detach():
+                self._start()
         outcome: Future[Any] = Future()
         asyncio.run_coroutine_threadsafe(_report(awaitable, outcome), self.loop)
         return outcome.result()
+
+    def _start(self) -> None:
+        if self.loop.is_closed():  # As `load` may leave it.
+            self.loop = asyncio.new_event_loop()
+        weakref.finalize(self, self.loop.call_soon_threadsafe, self.loop.stop)
+        threading.Thread(
+            target=_run_until_stopped, args=[self.loop], name="ndbridge-asyncio", daemon=True
+        ).start()
 
 
 async def _report(awaitable: Awaitable[Any], outcome: Future[Any]) -> None:
@@ -82,7 +87,7 @@ class Gate:
         """Calls the model's code, and awaits its result if it must. Any failure is a ModelError."""
         try:
             result = function(*args, **keywords)
-            return self._events.wait(result) if hasattr(type(result), "__await__") else result
+            return self._events.wait(result) if hasattr(result, "__await__") else result
         except KeyboardInterrupt:
             raise
         except BaseException as error:

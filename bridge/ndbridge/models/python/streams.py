@@ -12,8 +12,7 @@ _END = object()
 
 def is_stream(result: object) -> bool:
     """Tells whether a model's result is a generator or another iterator, plain or async."""
-    kind = type(result)
-    return hasattr(kind, "__next__") or hasattr(kind, "__anext__")
+    return hasattr(result, "__next__") or hasattr(result, "__anext__")
 
 
 class GeneratorStream(Stream):

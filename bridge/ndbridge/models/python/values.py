@@ -100,7 +100,7 @@ def _is_row(values: Any) -> bool:
 def _as_array(value: Any) -> Any:
     if type(value) is str or (type(value) is list and _is_row(value) and type(value[0]) is str):
         return np.array(value, object)  # NumPy's own strings lose their trailing NULs.
-    is_column = hasattr(value, "to_numpy")
+    is_column = hasattr(value, "to_numpy") and not hasattr(value, "__dlpack__")
     is_plain = isinstance(value, _SCALARS) or (type(value) is list and _is_row(value))
     return np.asarray(value) if is_plain or is_column else value
 
@@ -125,21 +125,40 @@ class _Walk:
         self._count = self._text_bytes = 0
         self._arrays: list[Any] = []
         self._places: list[tuple[list[Any] | dict[Any, Any], Any]] = []
+        self._done: dict[tuple[int, int], tuple[Any, Any, int, int]] = {}
 
     def take_arrays(self) -> None:
+        self._done.clear()
         for (holder, key), array in zip(
             self._places, borrow.take_results(self._arrays), strict=True
         ):
             holder[key] = array
 
     def items(self, source: Any, depth: int) -> Any:
-        """Converts a dict, or any other collection to a list."""
-        self._count += len(source)
+        """Converts a dict, or any other collection to a list. One that recurs is walked once."""
+        if (id(source), depth) in self._done:
+            _, holder, count, text_bytes = self._done[id(source), depth]
+            self._use(count, text_bytes)
+            return holder
         if depth >= MAX_DEPTH:
             raise _MisfitError(f"is nested more than {MAX_DEPTH} deep, or contains itself")
+        count, text_bytes = self._count, self._text_bytes
+        self._use(len(source), 0)
+        holder = self._copy(source, depth)
+        used = self._count - count, self._text_bytes - text_bytes
+        self._done[id(source), depth] = source, holder, *used
+        return holder
+
+    def _use(self, count: int, text_bytes: int) -> None:
+        self._count += count
+        self._text_bytes += text_bytes
         if self._count > MAX_ITEMS:
             raise _MisfitError(f"takes it past {MAX_ITEMS} items: return arrays instead")
-        is_dict = isinstance(source, Mapping)
+        if self._text_bytes > MAX_TEXT_BYTES:
+            raise _MisfitError(f"takes it past {MAX_TEXT_BYTES} bytes of text and bytes")
+
+    def _copy(self, source: Any, depth: int) -> Any:
+        is_dict = type(source) is dict
         holder: Any = self._with_plain_keys(source) if is_dict else list(source)
         for key, value in holder.items() if is_dict else enumerate(holder):
             if type(value) not in _ALWAYS_PLAIN:
@@ -167,9 +186,7 @@ class _Walk:
     def _value(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is str or kind is bytes:
-            self._text_bytes += len(value) * (2 if kind is str else 1)
-            if self._text_bytes > MAX_TEXT_BYTES:
-                raise _MisfitError(f"takes it past {MAX_TEXT_BYTES} bytes of text and bytes")
+            self._use(0, len(value) * (2 if kind is str else 1))
             return value
         if kind is int:
             if not -(2**63) <= value < 2**63:
@@ -186,7 +203,7 @@ class _Walk:
                 raise _MisfitError(f"is an array of {value.dtype}, which DJL lacks") from None
             return value
         if kind is np.ndarray and value.size > MAX_ITEMS:
-            raise _MisfitError(f"takes it past {MAX_ITEMS} items")
+            self._use(value.size, 0)  # Which refuses it before it is made a list.
         try:
             simpler = _simplify(value)
         except (TypeError, ValueError, BufferError, RuntimeError) as error:

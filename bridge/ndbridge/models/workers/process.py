@@ -88,6 +88,8 @@ class WorkerProcess:
             while self.is_alive and time.monotonic() < deadline:
                 time.sleep(0.005)
             raise ModelError(f"the worker process {self.stop()}") from None
+        except MemoryError:  # The ends are still in step.
+            raise
         except BaseException:
             self.stop("was stopped in mid-call")  # Its reply would be taken for the next call's.
             raise

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -32,10 +33,14 @@ final class Exchange<O> {
     private final Class<O> type;
     private final NDManager predictorManager;
 
+    /** A stream holds this, as DJL closes a Predictor that has become unreachable. */
+    private final Object caller;
+
     /** The manager of the input's first NDArray, which gets those of the result, if it has one. */
     private NDManager owner;
 
-    Exchange(Object input, Class<O> type, NDManager predictorManager) {
+    Exchange(Object input, Class<O> type, NDManager predictorManager, Object caller) {
+        this.caller = caller;
         arguments = Arguments.of(input);
         request = input instanceof Input ? (Input) input : null;
         this.type = type;
@@ -76,11 +81,15 @@ final class Exchange<O> {
         if (!canStream(type)) {
             return (O) whole(reply);
         }
-        Items<Object> items = new Items<>(reply, item -> convert(form, item, Object.class));
+        Items<Object> items = items(reply, item -> convert(form, item, Object.class));
         if (type == Iterable.class) {
             return (O) (Iterable<Object>) () -> items;
         }
         return (O) (type == Iterator.class ? items : items.stream());
+    }
+
+    <T> Items<T> items(ModelsServices.Reply reply, Function<Object, T> convert) {
+        return new Items<>(reply, convert, caller);
     }
 
     NDList arrays(Object outputs) {
@@ -122,7 +131,7 @@ final class Exchange<O> {
 
     /** Runs a generator to its end, for a type that needs all its items. Text is joined. */
     private Object whole(ModelsServices.Reply reply) {
-        try (Stream<Object> items = new Items<>(reply, item -> item).stream()) {
+        try (Stream<Object> items = items(reply, item -> item).stream()) {
             if (!form.equals(VALUE)) {
                 throw new IllegalArgumentException(
                         "The model's result is a generator, which does not fit "
@@ -143,7 +152,7 @@ final class Exchange<O> {
         ((Map<?, ?>) fields.get(2))
                 .forEach((key, value) -> output.addProperty((String) key, (String) value));
         if (reply.stream != null) {
-            output.add(new Chunks(new Items<>(reply, byte[].class::cast), request));
+            output.add(new Chunks(items(reply, byte[].class::cast), request));
         }
         for (Object part : (List<?>) fields.get(3)) {
             output.add((String) ((List<?>) part).get(0), (byte[]) ((List<?>) part).get(1));

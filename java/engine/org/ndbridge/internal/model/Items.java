@@ -3,6 +3,7 @@ package org.ndbridge.internal.model;
 import org.ndbridge.internal.call.ModelsServices;
 import org.ndbridge.internal.call.Remote;
 
+import java.lang.ref.Reference;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -18,11 +19,13 @@ public final class Items<T> implements Iterator<T>, AutoCloseable {
 
     private final Remote generator;
     private final Function<Object, T> convert;
+    private final Object caller;
     private List<?> waiting = List.of();
     private boolean ended;
 
-    /** A result that is not a generator's is one item. */
-    Items(ModelsServices.Reply reply, Function<Object, T> convert) {
+    /** A result that is not a generator's is one item. {@code caller} is kept reachable. */
+    Items(ModelsServices.Reply reply, Function<Object, T> convert, Object caller) {
+        this.caller = caller;
         this.convert = convert;
         generator = reply.stream;
         if (generator == null) {
@@ -37,6 +40,7 @@ public final class Items<T> implements Iterator<T>, AutoCloseable {
             try {
                 waiting = ModelsServices.takeItem(generator);
             } finally {
+                Reference.reachabilityFence(caller);
                 if (waiting.isEmpty()) {
                     close();
                 }

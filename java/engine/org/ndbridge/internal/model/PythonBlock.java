@@ -85,7 +85,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
             NDList inputs,
             boolean training,
             PairList<String, Object> params) {
-        return session(store.getManager()).predict(inputs, NDList.class);
+        return session(store.getManager()).predict(inputs, NDList.class, null);
     }
 
     @Override

@@ -14,11 +14,12 @@ import org.ndbridge.internal.BridgeEngine;
 import org.slf4j.LoggerFactory;
 
 import java.io.IOException;
-import java.io.Reader;
+import java.io.StringReader;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Constructor;
 import java.net.URI;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -37,6 +38,7 @@ import java.util.stream.Stream;
 public final class PythonFolders implements RepositoryFactory {
 
     private static final String SERVING_ENGINE = "Python";
+    private static final String RUNTIME = "option.runtime";
 
     private final Map<String, RepositoryFactory> originals = new HashMap<>();
 
@@ -72,9 +74,8 @@ public final class PythonFolders implements RepositoryFactory {
         Properties properties = new Properties();
         Path file = folderOf(location).resolve("serving.properties");
         if (Files.isRegularFile(file)) {
-            try (Reader reader = Files.newBufferedReader(file)) {
-                properties.load(reader);
-            }
+            String text = Files.readString(file).replaceFirst("^\uFEFF", "");
+            properties.load(new StringReader(text));
         }
         return properties;
     }
@@ -132,8 +133,9 @@ public final class PythonFolders implements RepositoryFactory {
         @Override
         public Map<String, String> getOptions(Map<String, String> override) {
             Map<String, String> options = super.getOptions(override);
-            if (isForServing(pythonSettings())) {
-                options.putIfAbsent("runtime", "python");
+            Properties serving = pythonSettings();
+            if (isForServing(serving) || serving != null && serving.containsKey(RUNTIME)) {
+                options.putIfAbsent("runtime", serving.getProperty(RUNTIME, "python"));
             }
             return options;
         }
@@ -149,7 +151,7 @@ public final class PythonFolders implements RepositoryFactory {
                 repository.prepare(this);
                 Path location = repository.getResourceDirectory(this);
                 Properties serving = servingProperties(location);
-                return serving.containsKey("option.entryPoint") || hasScript(location)
+                return serving.containsKey("option.entryPoint") || hasScript(folderOf(location))
                         ? serving
                         : null;
             } catch (IOException | UncheckedIOException e) {
@@ -157,9 +159,21 @@ public final class PythonFolders implements RepositoryFactory {
             }
         }
 
-        private static boolean hasScript(Path location) throws IOException {
-            try (Stream<Path> files = Files.walk(folderOf(location), 3)) {
-                return files.anyMatch(file -> file.endsWith("model.py"));
+        /** Looks where `search_folders` does: here, and in folders that are nested alone. */
+        private static boolean hasScript(Path folder) throws IOException {
+            if (Files.isRegularFile(folder.resolve("model.py"))) {
+                return true;
+            }
+            try (Stream<Path> files = Files.list(folder)) {
+                Path[] inside =
+                        files.filter(file -> Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS))
+                                .filter(
+                                        file ->
+                                                !file.getFileName()
+                                                        .toString()
+                                                        .matches("\\..*|__MACOSX"))
+                                .toArray(Path[]::new);
+                return inside.length == 1 && hasScript(inside[0]);
             }
         }
     }

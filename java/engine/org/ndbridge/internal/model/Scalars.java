@@ -56,11 +56,14 @@ final class Scalars {
         return isBuffer ? ByteBuffer.wrap((byte[]) value) : null;
     }
 
-    /** Copies a vector to a Java array if no element needs checking, and else returns null. */
+    /** Copies a vector to a Java array in bulk, or returns null to have each element judged. */
     static Object toPrimitives(NDArray vector, Class<?> type) {
         DataType has = vector.getDataType();
         if (type == float[].class && has == DataType.FLOAT32) {
             return vector.toFloatArray();
+        }
+        if (type == float[].class && has.isFloating()) {
+            return narrowed(vector.toType(DataType.FLOAT64, false).toDoubleArray());
         }
         if (type == double[].class && has.isFloating()) {
             return vector.toType(DataType.FLOAT64, false).toDoubleArray();
@@ -70,6 +73,11 @@ final class Scalars {
         }
         if (type == int[].class && has == DataType.INT32) {
             return vector.toIntArray();
+        }
+        if (type == int[].class && has == DataType.INT64) {
+            long[] wide = vector.toLongArray();
+            boolean fits = Arrays.stream(wide).allMatch(n -> n == (int) n);
+            return fits ? Arrays.stream(wide).mapToInt(n -> (int) n).toArray() : null;
         }
         boolean hasBytes = has == DataType.UINT8 || has == DataType.INT8;
         return type == byte[].class && hasBytes ? vector.toByteArray() : null;
@@ -96,15 +104,28 @@ final class Scalars {
         return elements;
     }
 
+    private static float[] narrowed(double[] wide) {
+        float[] narrow = new float[wide.length];
+        for (int i = 0; i < wide.length; i++) {
+            if (overflowsFloat(wide[i])) {
+                return null;
+            }
+            narrow[i] = (float) wide[i];
+        }
+        return narrow;
+    }
+
+    private static boolean overflowsFloat(double real) {
+        return Double.isFinite(real) && Float.isInfinite((float) real);
+    }
+
     private static Object number(Number value, Class<?> type) {
         double real = value.doubleValue();
         if (type == Double.class) {
             return real;
         }
         if (type == Float.class) {
-            return Double.isFinite(real) && Float.isInfinite((float) real)
-                    ? null
-                    : (Object) (float) real;
+            return overflowsFloat(real) ? null : (Object) (float) real;
         }
         if (type == BigDecimal.class) {
             return Double.isFinite(real) ? new BigDecimal(value.toString()) : null;

@@ -24,14 +24,15 @@ final class Session implements AutoCloseable {
         this.open = open;
     }
 
-    <O> O predict(Object input, Class<O> type) {
+    /** A stream that this returns holds {@code caller}, which may be null. */
+    <O> O predict(Object input, Class<O> type, Object caller) {
         try (Scratch scratch = new Scratch(manager)) {
-            Exchange<O> exchange = new Exchange<>(input, type, manager);
+            Exchange<O> exchange = new Exchange<>(input, type, manager, caller);
             return exchange.result(send(exchange, scratch));
         }
     }
 
-    <O> List<O> predictBatch(List<?> inputs, Class<O> type) {
+    <O> List<O> predictBatch(List<?> inputs, Class<O> type, Object caller) {
         List<Exchange<O>> exchanges = new ArrayList<>();
         List<Object> calls = new ArrayList<>();
         List<O> results = new ArrayList<>();
@@ -40,7 +41,7 @@ final class Session implements AutoCloseable {
         }
         try (Scratch scratch = new Scratch(manager)) {
             for (Object input : inputs) {
-                exchanges.add(new Exchange<>(input, type, manager));
+                exchanges.add(new Exchange<>(input, type, manager, caller));
                 calls.add(exchanges.get(calls.size()).call(scratch));
             }
             if (exchanges.stream().map(exchange -> exchange.form).distinct().count() > 1) {
@@ -56,8 +57,8 @@ final class Session implements AutoCloseable {
 
     Items<NDList> streamArrays(NDList inputs) {
         try (Scratch scratch = new Scratch(manager)) {
-            Exchange<NDList> exchange = new Exchange<>(inputs, NDList.class, manager);
-            return new Items<>(send(exchange, scratch), exchange::arrays);
+            Exchange<NDList> exchange = new Exchange<>(inputs, NDList.class, manager, null);
+            return exchange.items(send(exchange, scratch), exchange::arrays);
         }
     }
 

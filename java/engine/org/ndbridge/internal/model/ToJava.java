@@ -116,7 +116,7 @@ final class ToJava {
             return array;
         }
         if (type == Image.class) {
-            boolean isPicture = array.getDataType() == DataType.UINT8 && rank / 2 == 1;
+            boolean isPicture = array.getDataType() == DataType.UINT8 && (rank == 2 || rank == 3);
             return isPicture ? toImage(rank == 2 ? array.expandDims(2) : array) : null;
         }
         if (rank == 0) {

@@ -27,7 +27,7 @@ final class ValuePredictor<I, O> extends Predictor<I, O> {
         if (isTranslated(input)) {
             return super.batchPredict(List.of(input)).get(0);
         }
-        return run(() -> session.predict(input, types.outputType), 1);
+        return run(() -> session.predict(input, types.outputType, this), 1);
     }
 
     @Override
@@ -35,7 +35,7 @@ final class ValuePredictor<I, O> extends Predictor<I, O> {
         if (!inputs.isEmpty() && inputs.stream().allMatch(this::isTranslated)) {
             return super.batchPredict(inputs);
         }
-        return run(() -> session.predictBatch(inputs, types.outputType), inputs.size());
+        return run(() -> session.predictBatch(inputs, types.outputType, this), inputs.size());
     }
 
     @Override
