@@ -7,7 +7,9 @@ import pytest
 
 import ndbridge
 from ndbridge.memory.layout import address_of
-from ndbridge.testing import _scenery, check_leaks
+from ndbridge.testing import check_leaks
+from ndbridge.testing._cases import support as steps
+from ndbridge.testing._cases.catalogue import CASES
 from support import PYTORCH_JARS, output_of, python_command, run
 
 isolated = pytest.mark.ndbridge_isolated
@@ -17,15 +19,15 @@ isolated = pytest.mark.ndbridge_isolated
 def test_the_original_crash_does_not_happen(
     ndbridge_java_manager, ndbridge_collect, ndbridge_leak_check
 ):
-    array = _scenery.create(ndbridge_java_manager)
+    array = steps.create(ndbridge_java_manager)
     ndbridge_collect()
     assert array.max().getFloat() == 1
 
 
 @isolated(crashes=True)
 def test_the_original_crash_happens_with_only_the_address(ndbridge_java_manager, ndbridge_collect):
-    _scenery.keep_only_addresses()
-    array = _scenery.create(ndbridge_java_manager)
+    steps.keep_only_addresses()
+    array = steps.create(ndbridge_java_manager)
     ndbridge_collect()
     array.max()
 
@@ -150,14 +152,11 @@ def test_selftest_proves_every_case():
         run(sys.executable, "-m", "ndbridge", "selftest", "--classpath", PYTORCH_JARS, timeout=900)
     )
     print(table)
-    # These two controls are races, which a process may win.
-    unproved = {line.split()[1] for line in table.splitlines() if "unproved:" in line}
-    assert unproved <= {"exit-with-calls-in-flight", "predictor-closed-while-in-use"}
-    assert table.endswith("0 skipped, 0 failed\n")
+    assert table.endswith(f"{len(CASES)} proved, 0 unproved, 0 skipped, 0 failed\n")
 
 
 def test_selftest_fails_when_a_protection_is_gone(tmp_path):
-    sabotage = "from ndbridge.testing import _scenery; _scenery.keep_only_addresses()"
+    sabotage = "from ndbridge.testing._cases import support; support.keep_only_addresses()"
     (tmp_path / "sabotage.py").write_text(sabotage)
     command = sys.executable, "-m", "ndbridge", "selftest", "view-outlives-array"
     done = run(*command, PYTHONPATH=tmp_path, NDBRIDGE_IMPORTS="sabotage")

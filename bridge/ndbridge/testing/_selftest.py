@@ -1,6 +1,5 @@
 """`ndbridge selftest`: runs each case of the catalogue, and its control."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -8,10 +7,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ndbridge.testing import _catalogue, _process
+from ndbridge.system.processes import usable_cores
+from ndbridge.testing import _process
+from ndbridge.testing._cases.catalogue import CASES, CORRUPTED, UNAVAILABLE
 
 _SECONDS = 180
-_PROGRAM = "import sys; from ndbridge.testing._catalogue import main; main(*sys.argv[1:])"
+_RACE_TRIES = 10
+_PROGRAM = "import sys; from ndbridge.testing._cases.catalogue import main; main(*sys.argv[1:])"
 _JAVA_VERSION = "import jpype; jpype.startJVM(); print(jpype.getJVMVersion()[0])"
 
 
@@ -27,13 +29,15 @@ class Row:
 
 def run(wanted: Sequence[str], classpath: Sequence[str]) -> int:
     """Prints progress and then a table. Returns 1 if a case failed."""
-    keys = {name: {name, str(group)} for name, (group, _) in _catalogue.CASES.items()}
+    keys = {
+        name: {name, str(CASES[name].group)} for name in sorted(CASES, key=lambda x: CASES[x].group)
+    }
     if unknown := set(wanted).difference(*keys.values()):
         raise ValueError(f"there is no case {', '.join(sorted(unknown))}; there are {list(keys)}")
     names = [name for name in keys if not wanted or keys[name] & set(wanted)]
     settings = [_jvm_args(), *classpath]
     rows = []
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(4, usable_cores())) as pool:
         for row in pool.map(lambda name: _try(name, settings), names):
             rows.append(row)
             print(f"[{len(rows)}/{len(names)}] {row.name}", file=sys.stderr, flush=True)
@@ -42,7 +46,7 @@ def run(wanted: Sequence[str], classpath: Sequence[str]) -> int:
             print(f"== {row.name}\n{row.detail}\n")
     print(f"{'case':<40}{'control':<22}result")
     for row in rows:
-        print(f"{_catalogue.CASES[row.name][0]} {row.name:<38}{row.control:<22}{row.result}")
+        print(f"{CASES[row.name].group:>2} {row.name:<37}{row.control:<22}{row.result}")
     counts = dict.fromkeys(("proved", "unproved", "skipped", "FAILED"), 0)
     for row in rows:
         counts[row.result.partition(":")[0]] += 1
@@ -65,21 +69,26 @@ def _try(name: str, settings: Sequence[str]) -> Row:
             return _process.run(command, _SECONDS, {"NDBRIDGE_GUARD": "1", "TMPDIR": scratch})
 
     protected = attempt("protected")
-    if protected.status == _catalogue.UNAVAILABLE:
+    if protected.status == UNAVAILABLE:
         return Row(name, "-", f"skipped: {protected.output.splitlines()[-1]}")
-    control = attempt("control")
+    for _ in range(_RACE_TRIES if CASES[name].is_race else 1):
+        control = attempt("control")
+        if control.status:
+            break
     if control.crashed:
         fate = f"crashed ({control.signal_name})"
     elif control.timed_out or control.output.endswith("hung\n"):
         fate = "hung"
-    elif control.status in (0, _catalogue.CORRUPTED):
+    elif control.status == UNAVAILABLE:
+        fate = "-"
+    elif control.status in (0, CORRUPTED):
         fate = "corrupted" if control.status else "survived"
     else:
         return Row(name, "could not run", "FAILED", control.describe())
     if protected.status:
         return Row(name, fate, "FAILED", protected.describe())
-    return Row(
-        name,
-        fate,
-        "unproved: it passed, but so did its control" if fate == "survived" else "proved",
-    )
+    if fate == "-":
+        return Row(name, fate, f"unproved: its control {control.output.splitlines()[-1]}")
+    if fate == "survived":
+        return Row(name, fate, "unproved: it passed, but so did its control")
+    return Row(name, fate, "proved")

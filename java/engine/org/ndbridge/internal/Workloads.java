@@ -1,6 +1,9 @@
 package org.ndbridge.internal;
 
+import ai.djl.inference.Predictor;
 import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
+import ai.djl.translate.TranslateException;
 
 /** The Java threads that {@code ndbridge selftest} needs, on a machine with no compiler. */
 public final class Workloads {
@@ -24,6 +27,18 @@ public final class Workloads {
     /** Keeps a daemon thread multiplying a matrix by itself. */
     public static void multiply(NDArray matrix) {
         forever(() -> matrix.matMul(matrix).close());
+    }
+
+    /** Keeps a daemon thread running a model. */
+    public static void predict(Predictor<NDList, NDList> predictor, NDArray input) {
+        forever(
+                () -> {
+                    try {
+                        predictor.predict(new NDList(input)).close();
+                    } catch (TranslateException e) {
+                        throw new IllegalStateException(e);
+                    }
+                });
     }
 
     /** Keeps a daemon thread running {@code step}. */

@@ -1,10 +1,12 @@
-"""What the catalogue's cases are built from."""
+"""What the cases are built from."""
 
 import atexit
 import contextlib
 import ctypes
+import functools
 import importlib
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +14,9 @@ from typing import Any
 
 import numpy as np
 
+import ndbridge
 from ndbridge.jvm.driving.interop import java
+from ndbridge.jvm.hosting import connection
 from ndbridge.kernels.paddle import loader
 from ndbridge.memory import borrow
 from ndbridge.memory.dtypes import Array, DType
@@ -21,11 +25,6 @@ from ndbridge.memory.layout import Shape, address_of, byte_interface
 # glibc unmaps a block this large when it is freed, so a stale read faults every time.
 NBYTES = 64 << 20
 COUNT = NBYTES // 4
-
-libc = ctypes.CDLL(None)
-libc.malloc.restype, libc.malloc.argtypes = ctypes.c_void_p, (ctypes.c_size_t,)
-libc.free.argtypes = (ctypes.c_void_p,)
-libc.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
 class CorruptionError(Exception):
@@ -49,7 +48,8 @@ def expect_ones(java_array: Any) -> None:
 
 def replace(module: str, name: str, substitute: Any) -> None:
     """Takes a protection out of the product."""
-    target = importlib.import_module(module)
+    *owners, name = name.split(".")
+    target = functools.reduce(getattr, owners, importlib.import_module(module))
     getattr(target, name)
     setattr(target, name, substitute)
 
@@ -93,6 +93,28 @@ def create(manager: Any, buffer: Any = None) -> Any:
     return manager.create(buffer, java("ai.djl.ndarray.types.Shape")(COUNT // 4, 4), float32)
 
 
+def borrowed(control: bool) -> Any:
+    """Returns a Java array whose buffer only the engine holds, or for a control, nothing does."""
+    if control:
+        keep_only_addresses()
+    return create(new_manager())
+
+
+def export(array: Any, control: bool) -> Any:
+    """Returns a buffer of a Java array's memory. That of a control does not hold it."""
+    if not control:
+        return array.toByteBuffer(True)
+    memory = np.asarray(ndbridge.from_java(array))
+    window = connection.host().window(address_of(memory), memory.nbytes)
+    return window.order(java("java.nio.ByteOrder").nativeOrder())
+
+
+def require_posix() -> None:
+    """Skips a case whose fault Windows does not allow."""
+    if sys.platform == "win32":
+        raise UnavailableError("cannot happen on Windows")
+
+
 def import_paddle() -> Any:
     """Returns Paddle, if it is installed."""
     if not loader.is_installed():
@@ -127,10 +149,10 @@ def row_sums_model() -> Path:
     return export_model(row_sums, [-1, 4], old=True)
 
 
-def load(folder: Path) -> tuple[Any, Any]:
+def load(folder: Path, options: dict[str, str] | None = None) -> tuple[Any, Any]:
     """Returns a DJL model and a predictor of arrays."""
     model = java("ai.djl.Model").newInstance("model", "NDBridge")
-    model.load(java("java.nio.file.Path").of(str(folder)))
+    model.load(java("java.nio.file.Path").of(str(folder)), None, options)
     return model, model.newPredictor(java("ai.djl.translate.NoopTranslator")())
 
 
@@ -141,6 +163,6 @@ def predict(predictor: Any, java_array: Any) -> Any:
     return predictor.predict(inputs).singletonOrThrow()
 
 
-def floats_at(address: int) -> Array:
+def floats_at(address: int, count: int = COUNT) -> Array:
     """Returns an array over memory that it does not hold."""
-    return np.ctypeslib.as_array((ctypes.c_float * COUNT).from_address(address))
+    return np.ctypeslib.as_array((ctypes.c_float * count).from_address(address))
