@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,10 @@ LIBRARIES = "bridge/ndbridge/jvm/lib"
 class GradleHook(BuildHookInterface[Any]):
     """Runs before a wheel is put together."""
 
+    def dependencies(self) -> list[str]:
+        """Brings a C compiler on Windows, where few have one."""
+        return ["ziglang~=0.17.1"] if os.name == "nt" else []
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         """Builds for this machine, unless NDBRIDGE_PREBUILT names a platform that is built."""
         if platform := os.environ.get("NDBRIDGE_PREBUILT"):
@@ -39,5 +44,7 @@ class GradleHook(BuildHookInterface[Any]):
     def _run_gradle(self) -> None:
         wrapper = ["java", "-jar", "gradle/wrapper/gradle-wrapper.jar", "--no-daemon"]
         gradle = wrapper if os.name == "nt" else ["sh", "scripts/gradle"]
-        if subprocess.run([*gradle, "--quiet", "stagePackage"], cwd=self.root).returncode:
+        variables = {**os.environ, "NDBRIDGE_PYTHON": sys.executable}
+        command = [*gradle, "--quiet", "stagePackage"]
+        if subprocess.run(command, cwd=self.root, env=variables, check=False).returncode:
             raise RuntimeError("Gradle failed. Building needs a JDK 17 or later and a C compiler.")

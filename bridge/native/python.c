@@ -19,12 +19,16 @@ static os_event started;
 static void initialize_python(void) {
   wchar_t *(*decode)(const char *, size_t *) = os_python_symbol("Py_DecodeLocale");
   void (*set_program_name)(const wchar_t *) = os_python_symbol("Py_SetProgramName");
+  void (*set_executable)(const wchar_t *) = os_python_symbol("_Py_SetProgramFullPath");
   void (*initialize)(int) = os_python_symbol("Py_InitializeEx");
   int (*run)(const char *) = os_python_symbol("PyRun_SimpleString");
   int *utf8_mode = os_python_symbol("Py_UTF8Mode");
 
   if (utf8_mode != NULL) *utf8_mode = 1;
-  set_program_name(decode(program, NULL)); /* From which Python finds its virtual environment. */
+  /* Python finds its virtual environment from this. 3.10 on Windows ignores the program's name. */
+  const wchar_t *path = decode(program, NULL);
+  set_program_name(path);
+  if (set_executable != NULL) set_executable(path);
   free(os_take_variable(FAILURE_VARIABLE));
   initialize(0);
   run(bootstrap);

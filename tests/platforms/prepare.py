@@ -1,0 +1,23 @@
+"""Makes what suite.py reads, in build/platforms. The files serve every platform."""
+
+import os
+import runpy
+import shutil
+import subprocess
+
+from ndbridge.jvm.hosting.classpath import engine_jars
+from support import ROOT, models
+
+TARGET = ROOT / "build" / "platforms"
+
+shutil.rmtree(TARGET, ignore_errors=True)
+shutil.copytree(models.fetch_ocr(), TARGET / "ocr")
+
+javac = ["javac", "--release", "11", "-cp", os.pathsep.join(engine_jars())]
+sources = [ROOT / "tests/platforms/Checks.java", ROOT / "examples/ocr/ReadPage.java"]
+subprocess.run([*javac, "-d", TARGET / "classes", *sources], check=True)
+
+page = runpy.run_path(ROOT / "examples/ocr/render.py")
+font = subprocess.check_output(["fc-match", "-f", "%{file}", "WenQuanYi Micro Hei"], text=True)
+page["render"](font, TARGET / "page.png")
+(TARGET / "page.txt").write_text("\n".join(page["LINES"]), "utf-8")
