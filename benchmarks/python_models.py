@@ -7,8 +7,8 @@ ROUNDS = 3
 
 
 def rows() -> list[Row]:
-    text, jep = (jmh("Serving.shout", bridge=name) for name in ("ndbridge", "Jep"))
-    two, one = (jmh("Serving.embed", threads=count) for count in (2, 1))
+    text, jep = (jmh("PythonServing.shout", bridge=name) for name in ("ndbridge", "Jep"))
+    two, one = (jmh("PythonServing.embed", threads=count) for count in (2, 1))
     return [
         Row("Python model, a short text in and out", text, "Jep", jep, 1),
         Row("onnxruntime with threads=2, from 2 threads", two, "1 thread", one, 1 / 1.8),

@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 
 /** Python models as a service calls them: with text, and from several threads. */
-public class Serving {
+public class PythonServing {
 
     private static final String SENTENCE = "A cat sits on the mat, and watches the rain.";
 
