@@ -6,6 +6,7 @@ BIN := $(VENV)/bin
 GRADLE := sh scripts/gradle --console=plain --quiet
 RESNET := build/models/resnet18
 IMAGE ?= $(RESNET)/cat.png
+CALLS ?= 1e9
 
 # Without this, DJL contacts the cloud metadata address.
 export OPT_OUT_TRACKING := true
@@ -46,11 +47,11 @@ docs: $(VENV)/package
 
 soak: $(VENV)/test
 	$(GRADLE) stageTests
-	$(BIN)/python tests/soak.py $(JDKS)
+	$(BIN)/python tests/soak.py $(CALLS) $(JAVA_FLAGS)
 
 bench: $(VENV)/bench $(RESNET)
 	$(GRADLE) stageTests stageBenchmarks
-	PYTHONPATH=tests $(BIN)/python benchmarks/run.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ONLY)
 
 include $(wildcard make/*.mk)
 

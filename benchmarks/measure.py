@@ -4,7 +4,6 @@ import os
 import re
 import sys
 import sysconfig
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +34,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Measurement:
-    """A command that prints `result` and `Iteration` lines, or is timed as a whole."""
+    """A command that prints `result` and `Iteration` lines."""
 
     command: tuple[str, ...]
     threads: int = 1
@@ -47,20 +46,17 @@ class Measurement:
         )
 
     def take(self) -> Sample:
-        start = time.perf_counter()
         output = self.output()
-        whole = (time.perf_counter() - start) * 1e6
         times = [
             float(n)
             for n in re.findall(
                 r"(?ms)^Iteration +\d+:.*?([\d.]+)(?: .\(99.9%\) [\d.]+)? us/op", output
             )
         ]
-        if not times and "JMH" in output:
+        if not times:
             raise RuntimeError(output)
         result = re.search(r"^result (\S+)", output, re.MULTILINE)
-        each = min(times) / self.threads if times else whole
-        return Sample(each, float(result[1]) if result else None)
+        return Sample(min(times) / self.threads, float(result[1]) if result else None)
 
 
 def java(

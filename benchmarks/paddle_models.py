@@ -1,37 +1,47 @@
-"""A Paddle model in a server: threads, Predictors and memory. Prints rows of a Markdown table."""
+"""Paddle models: one prediction beside plain Python, and a model in a server."""
 
-from measure import HEAP, java
+from figures import Figure
+from measure import HEAP, java, jmh, python
+from rounds import Pair, compare
 
 from support import models
 
-AGAINST_ONE_THREAD = {
+BESIDE_ONE_THREAD = {
     "shared": ("OCR, 2 threads that share a Predictor", 1 / 1.8),
     "own": ("OCR, 2 threads with a Predictor each", 1 / 1.8),
     "models": ("OCR, 2 threads with a model each", 1 / 1.8),
     "fresh": ("OCR, a new Predictor for each request", 1.02),
 }
-AGAINST_A_LIMIT = {
-    "beside": ("Add 16 floats beside a running model, 99th percentile", "ms", 5),
-    "twenty": ("Memory for 20 Predictors of OCR, all in use", "MB", 300),
-    "closed": ("Memory kept after closing that model", "MB", 30),
+BESIDE_A_LIMIT = {
+    "beside": ("Add 16 floats beside a running model, 99th percentile", 5000, "µs"),
+    "twenty": ("Memory for 20 Predictors of OCR, all in use", 300, "MB"),
+    "closed": ("Memory kept after closing that model", 30, "MB"),
 }
 
 
-def row(work: str, ours: float, peer: str, theirs: float, unit: str, target: float) -> str:
-    verdict = "met" if ours / theirs <= target else "**missed**"
-    figures = f"{ours:.1f} {unit} | {peer} | {theirs:.1f} {unit} | {ours / theirs:.2f}"
-    return f"| {work} | {figures} | {target:.3g} | {verdict} |"
-
-
-def main() -> None:
-    models.fetch_ocr()
+def serving() -> list[Figure]:
     lines = java("bench.Serving", flags=HEAP).output().splitlines()
-    figures = {name: float(figure) for name, figure in map(str.split, lines)}
-    for name, (work, target) in AGAINST_ONE_THREAD.items():
-        print(row(work, figures[name], "1 thread", figures["one"], "ms", target))
-    for name, (work, unit, limit) in AGAINST_A_LIMIT.items():
-        print(row(work, figures[name], "the limit", limit, unit, 1))
+    found = {name: float(figure) for name, figure in map(str.split, lines)}
+    return [
+        *(
+            Figure(work, found[name], "1 thread", found["one"], target)
+            for name, (work, target) in BESIDE_ONE_THREAD.items()
+        ),
+        *(
+            Figure(work, found[name], "the limit", limit, 1, unit)
+            for name, (work, limit, unit) in BESIDE_A_LIMIT.items()
+        ),
+    ]
 
 
-if __name__ == "__main__":
-    main()
+def measure(pattern: str) -> list[Figure]:
+    models.fetch_ocr()
+    ocr, resnet = (jmh("Models.predict", name=name) for name in ("ocr/rec", "resnet18"))
+    driven, worker = python("driven", "resnet18"), jmh("Models.predict", name="ocr/rec", workers=1)
+    pairs = [
+        Pair("ResNet-18", resnet, "plain Python", python("paddle", "resnet18"), 1.02),
+        Pair("OCR recognition", ocr, "plain Python", python("paddle", "ocr/rec"), 1.02),
+        Pair("ResNet-18 driven from Python", driven, "from Java", resnet, 1.05),
+        Pair("OCR in a worker", worker, "in process", ocr, 1.1),
+    ]
+    return compare(pairs, pattern) + (serving() if pattern in "threads" else [])

@@ -1,36 +1,19 @@
-"""Times the pipelines of Pipelines.java on this engine and on DJL's PyTorch engine.
+"""The pipelines of Pipelines.java, beside DJL's PyTorch engine."""
 
-Prints a Markdown row for each. An argument is a pattern that chooses some by name.
-"""
-
-import math
-import statistics
-import sys
-
+from figures import Figure, check_same, geometric_mean
 from measure import HEAP, java
 
 TURNS = 150
 MOST_FOR_ONE, MOST_FOR_ALL = 2.5, 1.0
 
 
-def row(work: str, ours: str, theirs: str, ratio: float, target: float) -> str:
-    verdict = "met" if ratio <= target else "**missed**"
-    return f"| {work} | {ours} | PyTorch engine | {theirs} | {ratio:.2f} | {target:g} | {verdict} |"
-
-
-def main(pattern: str = "") -> None:
-    command = java("bench.Pipelines", TURNS, f".*({pattern}).*", engine="PyTorch", flags=HEAP)
-    ratios = []
+def measure(pattern: str) -> list[Figure]:
+    command = java("bench.Pipelines", TURNS, pattern, engine="PyTorch", flags=HEAP)
+    figures = []
     for line in command.output().splitlines():
         work, *numbers = line.split("\t")
         ours, theirs, our_result, their_result = map(float, numbers)
-        if not math.isclose(our_result, their_result, rel_tol=1e-5):
-            raise AssertionError(f"{work}: {our_result}, but PyTorch gave {their_result}")
-        ratios.append(ours / theirs)
-        print(row(work, f"{ours:,.1f} µs", f"{theirs:,.1f} µs", ratios[-1], MOST_FOR_ONE))
-    mean = statistics.geometric_mean(ratios)
-    print(row(f"Geometric mean of {len(ratios)} pipelines", "", "", mean, MOST_FOR_ALL))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        check_same(work, our_result, their_result, 1e-5)
+        figures.append(Figure(work, ours, "PyTorch engine", theirs, MOST_FOR_ONE))
+    mean = geometric_mean(f"Geometric mean of {len(figures)} pipelines", figures, MOST_FOR_ALL)
+    return [*figures, mean]

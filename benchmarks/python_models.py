@@ -1,19 +1,26 @@
-"""Calls of a Python model from Java: with a short text beside Jep, and on two threads."""
+"""Calls of a Python model from Java, beside other bridges and on two threads."""
 
+from figures import Figure
 from measure import jmh
-from run import Row, compare
-
-ROUNDS = 3
+from rounds import Pair, compare
 
 
-def rows() -> list[Row]:
+def echo(megabytes: int, bridge: str, target: float | None) -> Pair:
+    ours, peer = (
+        jmh("Bridges.echo", bridge=name, bytes=megabytes << 20) for name in ("ndbridge", bridge)
+    )
+    return Pair(f"{megabytes} MB in and out", ours, bridge, peer, target)
+
+
+def measure(pattern: str) -> list[Figure]:
     text, jep = (jmh("PythonServing.shout", bridge=name) for name in ("ndbridge", "Jep"))
     two, one = (jmh("PythonServing.embed", threads=count) for count in (2, 1))
-    return [
-        Row("Python model, a short text in and out", text, "Jep", jep, 1),
-        Row("onnxruntime with threads=2, from 2 threads", two, "1 thread", one, 1 / 1.8),
+    pairs = [
+        Pair("A short text in and out", text, "Jep", jep, 1),
+        echo(1, "Jep", 0.2),
+        echo(1, "Pemja", 0.2),
+        echo(1, "Py4J", None),
+        echo(64, "Jep", 0.01),
+        Pair("onnxruntime with threads=2, from 2 threads", two, "1 thread", one, 1 / 1.8),
     ]
-
-
-if __name__ == "__main__":
-    print(*compare(rows(), ROUNDS)[0][2:], sep="\n")
+    return compare(pairs, pattern)

@@ -1,4 +1,4 @@
-"""From `java` to the first array, on a warm cache, beside the PyTorch engine. Prints table rows."""
+"""From `java` to the first array, on a warm cache, beside the PyTorch engine."""
 
 import sys
 import tempfile
@@ -6,38 +6,35 @@ import time
 from pathlib import Path
 from shutil import which
 
+from figures import Figure
 from measure import java
+
 from support import newcomer, output_of, run
 
 ROUNDS = 7
 
 
-def seconds(engine: str, variables: dict[str, object]) -> float:
+def microseconds(engine: str, variables: dict[str, object]) -> float:
     program, *arguments = java("bench.Endurance", "start", engine, engine=engine).command
     online = [
         argument for argument in arguments if "offline" not in argument or engine == "PyTorch"
     ]
     start = time.perf_counter()
     output_of(run(which(program), *online, **variables))
-    return time.perf_counter() - start
+    return (time.perf_counter() - start) * 1e6
 
 
-def main() -> None:
+def measure(pattern: str) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        sides = {
-            "its own environment": ("NDBridge", newcomer.settings(Path(folder))),
-            "a named Python": ("NDBridge", {"NDBRIDGE_PYTHON": sys.executable}),
-            "peer": ("PyTorch", {}),
-        }
-        rounds = [[seconds(*side) for side in sides.values()] for _ in range(1 + ROUNDS)]
-    *ours, peer = map(min, zip(*rounds[1:], strict=True))
-    for name, best in zip(sides, ours, strict=False):
-        print(
-            f"| From java to the first array, in {name} | {best * 1000:.0f} ms | PyTorch engine "
-            f"| {peer * 1000:.0f} ms | {best / peer:.2f} |"
-        )
-    print(f"| The first start, which installs | {rounds[0][0]:.1f} s | | | |")
-
-
-if __name__ == "__main__":
-    main()
+        sides = [
+            ("NDBridge", newcomer.settings(Path(folder))),
+            ("NDBridge", {"NDBRIDGE_PYTHON": sys.executable}),
+            ("PyTorch", {}),
+        ]
+        _, *warm = [[microseconds(*side) for side in sides] for _ in range(1 + ROUNDS)]
+    own, named, peer = map(min, zip(*warm, strict=True))
+    figures = [
+        Figure("To the first array, in the engine's environment", own, "PyTorch engine", peer, 1),
+        Figure("To the first array, in a named Python", named, "PyTorch engine", peer, 1),
+    ]
+    return [figure for figure in figures if pattern in figure.work]

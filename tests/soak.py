@@ -1,4 +1,7 @@
-"""The soak test: `make soak JDKS="/path/to/jdk17 /path/to/jdk25"`. It is not part of CI."""
+"""The soak test. `make soak` runs it in full, alone on the machine, and `make test` very briefly.
+
+Usage: python tests/soak.py CALLS [JAVA_FLAG...]
+"""
 
 import re
 import statistics
@@ -7,43 +10,46 @@ import tempfile
 import time
 from pathlib import Path
 
-from support import JAVA, java_command, models, run
+from support import java_command, models, output_of, run
 
-OPS, PREDICTIONS, THREADS = 10_000_000, 100_000, 10_000
+MOST_GROWTH = 0.05
 # The heap is fixed and touched, and direct buffers are capped, so that growth is not the JVM's.
 FLAGS = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch", "-XX:MaxDirectMemorySize=64m"]
+STREAMER = """
+def load(model_dir, options):
+    return lambda count: (number for number in range(count))
+"""
 
 
-def soak(java, collector, model):
-    flags = [*FLAGS, f"-XX:+Use{collector}"]
-    command = java_command("Soak", model, OPS, PREDICTIONS, THREADS, flags=flags, java=java)
-    start = time.monotonic()
-    done = run(*command, timeout=1800)
-    version = re.search(r'version "(\d+)', run(java, "-version").stderr)[1]
-    if done.returncode:
-        print(f"| {version} | {collector} | FAILED |\n{done.stdout}{done.stderr}")
-        return False
-    resident = [int(n) / 2**20 for n in re.findall(r"resident (\d+)", done.stdout)]
-    # The first quarter is the warm-up.
-    warm, end = statistics.median(resident[5:10]), statistics.median(resident[15:])
-    left = sum(
-        map(int, re.findall(r"(?:owned_bytes|borrowed_bytes|live_arrays)=(\d+)", done.stdout))
-    )
-    seconds = time.monotonic() - start
-    sizes = f"{warm:.0f} | {end:.0f} ({end / warm - 1:+.1%})"
-    print(f"| {version} | {collector} | {sizes} | {left} | {seconds:.0f} |", flush=True)
-    return end <= 1.05 * warm and not left
+def soak(calls, zoo, scratch, flags=()):
+    """Returns the count of each kind of work, samples of resident MiB, and what is left alive."""
+    (scratch / "model.py").write_text(STREAMER)
+    command = java_command("Soak", calls, zoo, scratch, flags=[*FLAGS, *flags])
+    output = output_of(run(*command, timeout=300 + calls / 50_000))
+    counts = {name: int(count) for count, name in re.findall(r"(?m)^count (\d+) (.+)", output)}
+    resident = [int(size) / 2**20 for size in re.findall(r"resident (\d+)", output)]
+    left = re.findall(r"(?:owned_bytes|borrowed_bytes|live_arrays)=(\d+)", output)
+    return counts, resident, sum(map(int, left))
+
+
+def main(calls, *flags):
+    with tempfile.TemporaryDirectory() as scratch:
+        zoo = models.export_all(Path(scratch, "zoo"))
+        start = time.monotonic()
+        counts, resident, left = soak(int(float(calls)), zoo, Path(scratch), flags)
+    tenth = len(resident) // 10
+    sizes = [statistics.median(resident[i : i + tenth]) for i in range(0, len(resident), tenth)]
+    growth = max(sizes[1:]) / sizes[1] - 1  # The first tenth is the warm-up.
+    rows = {
+        **{name: f"{count:,}" for name, count in counts.items()},
+        "Minutes": f"{(time.monotonic() - start) / 60:.0f}",
+        "MiB in each tenth of the run": ", ".join(f"{size:.0f}" for size in sizes),
+        "Growth after the first tenth": f"{growth:.1%}",
+        "Bytes and arrays left alive": left,
+    }
+    print("| Soak test | |\n|---|---|", *(f"| {a} | {b} |" for a, b in rows.items()), sep="\n")
+    return growth > MOST_GROWTH or left > 0
 
 
 if __name__ == "__main__":
-    print(
-        "| JDK | Collector | MiB after warm-up | MiB at the end | Left alive | Seconds |\n"
-        + "|---" * 6
-        + "|"
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        zoo = models.export_all(Path(scratch))
-        javas = [f"{home}/bin/java" for home in sys.argv[1:]] or [JAVA]
-        runs = [("G1GC", zoo / "json" / "dense"), ("ZGC", zoo / "pdmodel" / "dense")]
-        passed = [soak(java, *setting) for java in javas for setting in runs]
-    sys.exit(not all(passed))
+    sys.exit(main(*sys.argv[1:]))

@@ -1,9 +1,10 @@
-"""Memory that only a Java collection can free prompts one."""
+"""Memory under pressure. What only a Java collection can free prompts one, and nothing leaks."""
 
 import re
 
 import pytest
 
+from soak import soak
 from support import java_command, output_of, run
 
 MIB = 1 << 20
@@ -24,3 +25,11 @@ def test_dropped_managers_are_collected_as_native_memory_grows(scenario, most):
 def test_exports_are_released_after_the_heap_has_run_out():
     counts = counts_after("exports", "-Xmx48m")
     assert counts["exported_bytes"] == counts["owned_bytes"] == 0
+
+
+def test_a_brief_soak_does_every_job_and_leaves_nothing(paddle_models, tmp_path):
+    counts, _, left = soak(500_000, paddle_models, tmp_path)
+    assert counts["Array calls"] >= 500_000
+    assert len(counts) == 7
+    assert all(counts.values())
+    assert left == 0

@@ -4,6 +4,7 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 
+import java.util.Arrays;
 import java.util.concurrent.atomic.LongAdder;
 
 /**
@@ -15,15 +16,16 @@ public final class Busy {
     private static final int WARM_UPS = 30;
     private static final int ITERATIONS = 40;
     private static final int MILLISECONDS = 50;
+    private static final int WAITS = 1000;
 
     private Busy() {}
 
-    /** Takes the number of threads, and prints iterations as JMH does. */
+    /** Takes what to measure, "throughput" or "wait", and the number of threads. */
     public static void main(String[] args) throws InterruptedException {
         NDManager manager = NDManager.newBaseManager("NDBridge");
         LongAdder done = new LongAdder();
         NDList arrays = new NDList();
-        for (int i = Integer.parseInt(args[0]); i > 0; i--) {
+        for (int i = Integer.parseInt(args[1]); i > 0; i--) {
             arrays.add(manager.newSubManager().linspace(0f, 1f, 16));
         }
         for (NDArray x : arrays) {
@@ -32,6 +34,28 @@ public final class Busy {
             thread.start();
         }
         Thread.sleep(WARM_UPS * MILLISECONDS);
+        if (args[0].equals("wait")) {
+            printWait(manager.linspace(0f, 1f, 16));
+        } else {
+            printIterations(done);
+        }
+    }
+
+    /** Prints the 99th percentile of one more thread's op, in microseconds. */
+    private static void printWait(NDArray x) throws InterruptedException {
+        long[] waits = new long[WAITS];
+        for (int i = 0; i < WAITS; i++) {
+            long start = System.nanoTime();
+            x.add(x).close();
+            waits[i] = System.nanoTime() - start;
+            Thread.sleep(1);
+        }
+        Arrays.sort(waits);
+        System.out.println(waits[WAITS * 99 / 100] / 1e3);
+    }
+
+    /** Prints iterations as JMH does. */
+    private static void printIterations(LongAdder done) throws InterruptedException {
         for (int i = 1; i <= ITERATIONS; i++) {
             long start = System.nanoTime();
             long before = done.sum();

@@ -1,12 +1,14 @@
 package bench;
 
+import ai.djl.Model;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.Shape;
 
-import org.ndbridge.NDBridge;
-import org.ndbridge.programs.Soak;
+import org.ndbridge.programs.Footprint;
+import org.ndbridge.programs.SoakJobs;
 
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.Callable;
 
@@ -23,32 +25,30 @@ public final class Endurance {
             return;
         }
         repeat(args[0], Integer.parseInt(args[1]));
-        Map<String, Long> left = Soak.settle();
+        Map<String, Long> left = Footprint.settle();
         System.out.println(
                 "left "
                         + (left.get("owned_bytes")
                                 + left.get("borrowed_bytes")
                                 + left.get("live_arrays")));
-        System.out.println("peak " + NDBridge.memoryStats().get("peak_bytes"));
     }
 
     private static void repeat(String kind, int count) throws Exception {
         try (NDManager manager = NDManager.newBaseManager("NDBridge")) {
             Callable<?> work;
             if (kind.equals("steps")) {
-                LeNet net = new LeNet();
-                net.engine = "NDBridge";
-                net.setUp();
-                work = net::step;
+                Model model = Model.newInstance("lenet", "NDBridge");
+                manager.attachInternal("model", model);
+                work = new TrainingSteps(model, "lenet")::step;
             } else if (kind.equals("exports")) {
                 work = () -> export(manager);
             } else {
-                work = Soak.predictions(manager, kind);
+                work = SoakJobs.predictions(manager, Path.of(kind));
             }
             for (int i = 1; i <= count; i++) {
                 work.call();
                 if (i % (count / 100) == 0) {
-                    System.out.println("resident " + Soak.residentBytes());
+                    System.out.println("resident " + Footprint.residentBytes());
                 }
             }
         }

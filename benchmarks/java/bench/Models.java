@@ -31,10 +31,6 @@ public class Models {
     @Param("0")
     public String workers;
 
-    /** Whether the output is shared with Java, and not copied out as by Paddle's own API. */
-    @Param("false")
-    public boolean export;
-
     private Model model;
     private Predictor<NDList, NDList> predictor;
     private ByteBuffer input;
@@ -63,7 +59,7 @@ public class Models {
         try (NDManager scope = model.getNDManager().newSubManager()) {
             NDList inputs = new NDList(scope.create(input, shape, DataType.FLOAT32));
             NDArray output = predictor.predict(inputs).head();
-            return export ? output.toByteBuffer(true).getFloat(0) : output.toFloatArray()[0];
+            return output.toFloatArray()[0];
         }
     }
 }

@@ -53,14 +53,14 @@ public final class Pipelines {
 
     /**
      * Prints, for each pipeline, its name, and then its time in microseconds and its result on each
-     * engine. The arguments are the number of turns that each engine gets, and a pattern of names.
+     * engine. The arguments are the number of turns that each engine gets, and part of a name.
      */
     public static void main(String[] args) throws Exception {
         int turns = Integer.parseInt(args[0]);
         Map<String, Callable<Double>> ours = new Pipelines("NDBridge").all();
         Map<String, Callable<Double>> theirs = new Pipelines("PyTorch").all();
         for (String name : ours.keySet()) {
-            if (name.matches(args[1])) {
+            if (name.contains(args[1])) {
                 compare(name, ours.get(name), theirs.get(name), turns);
             }
         }

@@ -49,7 +49,7 @@ public final class Serving {
             for (int i = 0; i < 20; i++) {
                 requests.add(request(model));
             }
-            milliseconds(requests);
+            microseconds(requests);
             System.out.println("twenty " + (residentMegabytes() - before));
         }
         System.out.println("closed " + (residentMegabytes() - before));
@@ -74,7 +74,7 @@ public final class Serving {
         List<Double> best = new ArrayList<>(Collections.nCopies(names.size(), Double.MAX_VALUE));
         for (int round = 0; round < ROUNDS; round++) {
             for (int i = 0; i < names.size(); i++) {
-                best.set(i, Math.min(best.get(i), milliseconds(settings.get(i))));
+                best.set(i, Math.min(best.get(i), microseconds(settings.get(i))));
             }
         }
         for (int i = 0; i < names.size(); i++) {
@@ -103,11 +103,11 @@ public final class Serving {
         }
         running.get();
         Collections.sort(waits);
-        System.out.println("beside " + waits.get(waits.size() * 99 / 100) / 1e6);
+        System.out.println("beside " + waits.get(waits.size() * 99 / 100) / 1e3);
     }
 
     /** Gives each request a thread, and returns the wall clock's time for one prediction. */
-    private static double milliseconds(List<Callable<Float>> requests) throws Exception {
+    private static double microseconds(List<Callable<Float>> requests) throws Exception {
         List<Callable<Float>> loops = new ArrayList<>();
         for (Callable<Float> request : requests) {
             loops.add(
@@ -123,7 +123,7 @@ public final class Serving {
         for (Future<Float> done : THREADS.invokeAll(loops)) {
             done.get();
         }
-        return (System.nanoTime() - start) / 1e6 / RUNS / requests.size();
+        return (System.nanoTime() - start) / 1e3 / RUNS / requests.size();
     }
 
     private static Model load() throws Exception {

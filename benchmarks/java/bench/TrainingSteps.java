@@ -45,7 +45,7 @@ public final class TrainingSteps {
     private final float[] pixels;
 
     /** Starts every engine from the same weights. */
-    private TrainingSteps(Model model, String network) {
+    TrainingSteps(Model model, String network) {
         batch = BATCHES.get(network);
         model.setBlock(network(network));
         trainer = Training.trainer(model, Optimizer.adam().build(), batch);
@@ -90,7 +90,7 @@ public final class TrainingSteps {
     }
 
     /** The labels are random, so that the gradients never die away. */
-    private float step() {
+    float step() {
         try (NDManager manager = trainer.getManager().newSubManager()) {
             int[] labels = random.ints(batch.get(0), 0, 10).toArray();
             return Training.step(trainer, manager.create(pixels, batch), manager.create(labels));

@@ -73,7 +73,7 @@ public final class Histories {
                 new Histories(seed, root).run(seed);
             }
         }
-        Soak.settle();
+        Footprint.settle();
         System.out.println(NDBridge.leakReport());
     }
 

@@ -20,7 +20,7 @@ public final class Pressure {
     public static void main(String[] args) throws Exception {
         if (args[0].equals("exports")) {
             exportAfterRunningOutOfHeap();
-            Soak.settle();
+            Footprint.settle();
         } else {
             NDBridge.setMemoryLimit(args[0].equals("limit") ? Long.valueOf(40 << 20) : null);
             for (int i = 0; i < 400; i++) {

@@ -121,7 +121,8 @@ public final class BridgeModel extends PpModel {
     @Override
     public Trainer newTrainer(TrainingConfig config) {
         if (block == null || block instanceof PythonBlock) {
-            throw new IllegalStateException("Training needs a DJL block, or a Paddle model loaded with trainParam=true");
+            throw new IllegalStateException(
+                    "Training needs a DJL block, or a Paddle model loaded with trainParam=true");
         }
         if (wasLoaded) {
             block.freezeParameters(

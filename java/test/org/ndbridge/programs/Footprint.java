@@ -1,0 +1,33 @@
+package org.ndbridge.programs;
+
+import org.ndbridge.NDBridge;
+
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+
+import javax.management.ObjectName;
+
+/** The memory that this process holds. */
+public final class Footprint {
+
+    private Footprint() {}
+
+    /** Returns the process's proportional set size, in which ZGC's heap counts once. */
+    public static long residentBytes() throws IOException {
+        String rollup = Files.readString(Path.of("/proc/self/smaps_rollup"));
+        return 1024 * Long.parseLong(rollup.replaceAll("(?s).*\nPss: +(\\d+).*", "$1"));
+    }
+
+    /** Collects, even where System.gc() is off, until nothing is alive, and returns the counts. */
+    public static Map<String, Long> settle() throws Exception {
+        ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
+        for (int i = 0; i < 100 && !NDBridge.leakReport().startsWith("No memory"); i++) {
+            ManagementFactory.getPlatformMBeanServer().invoke(commands, "gcRun", null, null);
+            Thread.sleep(100);
+        }
+        return NDBridge.memoryStats();
+    }
+}
