@@ -49,6 +49,8 @@ def test_a_torchscript_model_may_keep_its_input_and_results_outlive_it(torchscri
     with ndbridge.load_model(torchscript, "PyTorch") as model:
         doubled, _ = model.predict(np.ones(16 << 20, "f4"))  # Unmapped as soon as it is freed.
         _, before = model.predict(ROWS.T)
+        with pytest.raises(TypeError, match="does not name its inputs"):
+            model.predict(x=ROWS)
     assert (doubled.min(), doubled.max(), before.min(), before.max()) == (2, 2, 1, 1)
 
 
@@ -91,10 +93,13 @@ def test_an_image_is_a_path_bytes_pixels_or_a_pil_image():
         results = [
             model.predict(form) for form in (path, path.read_bytes(), image, np.asarray(image))
         ]
+        batch = model.batch_predict([path, image.rotate(180)])
         with pytest.raises(ValueError, match="an image is uint8"):
             model.predict(np.ones((4, 4, 3)))
     assert results[0][0].name == "Egyptian cat"
     assert results == [results[0]] * 4
+    assert batch[0][0] == ("Egyptian cat", pytest.approx(results[0][0].probability, rel=1e-4))
+    assert batch[1][0] != batch[0][0]
 
 
 def test_text_goes_in_and_floats_come_out(java, tmp_path):

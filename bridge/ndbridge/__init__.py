@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ndbridge.errors import ClosedError, GradientError, MalformedModelError, ModelError
     from ndbridge.jvm.driving.driver import Model, load_model
     from ndbridge.jvm.driving.interop import from_java, to_java
+    from ndbridge.jvm.driving.signature import TensorSpec
+    from ndbridge.jvm.driving.streams import Stream
     from ndbridge.jvm.driving.translation import Classification, Detection
     from ndbridge.jvm.hosting.startup import start_jvm
     from ndbridge.memory.context import set_memory_limit
@@ -32,6 +34,8 @@ __all__ = [
     "ModelError",
     "NDArray",
     "NDManager",
+    "Stream",
+    "TensorSpec",
     "__version__",
     "from_java",
     "leak_report",
@@ -53,8 +57,10 @@ _MODULES = {
     "errors": "ClosedError GradientError MalformedModelError ModelError",
     "jvm.driving.driver": "Model load_model",
     "jvm.driving.interop": "from_java to_java",
-    "jvm.hosting.startup": "start_jvm",
+    "jvm.driving.signature": "TensorSpec",
+    "jvm.driving.streams": "Stream",
     "jvm.driving.translation": "Classification Detection",
+    "jvm.hosting.startup": "start_jvm",
     "memory.context": "set_memory_limit",
     "ops.custom": "register_op",
 }

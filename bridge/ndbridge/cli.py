@@ -106,12 +106,7 @@ def _run(args: argparse.Namespace) -> int:
     inputs = [item for path in args.inputs for item in files.read(path).items()]
     load = functools.partial(load_model, args.model, args.engine, classpath=args.classpath)
     with load(options) as model:
-        results = _predict(model, inputs)
-    names = [name for name, _ in results]
-    outputs = {
-        name if name and names.count(name) == 1 else f"output{at}": array
-        for at, (name, array) in enumerate(results)
-    }
+        outputs = _predict(model, inputs)
     if output is None:
         print(*(f"{name}: {_summary(array)}" for name, array in outputs.items()), sep="\n")
     else:
@@ -121,15 +116,19 @@ def _run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _predict(model: Model, inputs: _Named) -> _Named:
-    wanted = model._input_names()
+def _predict(model: Model, inputs: _Named) -> dict[str, Array]:
+    wanted = [spec.name for spec in model.inputs]
     if sorted(wanted) == sorted(str(name) for name, _ in inputs):
         inputs = sorted(inputs, key=lambda item: wanted.index(str(item[0])))
-    return model._predict_arrays(tuple(array for _, array in inputs))
+    outputs = model.predict_named(*(array for _, array in inputs))
+    for name, value in outputs.items():
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"the model's {name} is a {type(value).__name__}, not an array")
+    return outputs
 
 
 def _compare(load: Callable[..., Model], options: dict[str, str], inputs: _Named) -> None:
-    def timed(**changes: str) -> tuple[_Named, float]:
+    def timed(**changes: str) -> tuple[dict[str, Array], float]:
         kept = {key: value for key, value in options.items() if key != "enableMKLDNN"}
         with load(kept | changes) as model:
             results, seconds = _predict(model, inputs), []
@@ -149,7 +148,7 @@ def _compare(load: Callable[..., Model], options: dict[str, str], inputs: _Named
         except (OSError, ValueError, ModelError) as error:
             print(f"{label:20}fails: {error}")
         else:
-            gap = max(_difference(a, b) for (_, a), (_, b) in zip(results, plain, strict=True))
+            gap = max(_difference(results[name], array) for name, array in plain.items())
             print(f"{label:20}{milliseconds:9.2f} ms   largest difference {gap:.3g}")
 
 

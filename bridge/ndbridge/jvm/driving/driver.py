@@ -4,17 +4,19 @@ import contextlib
 import os
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ndbridge.array import frames
 from ndbridge.errors import ClosedError
-from ndbridge.jvm.driving import translation
-from ndbridge.jvm.driving.interop import java, python_errors, to_java, values_of
+from ndbridge.jvm.driving import codecs, signature, translation
+from ndbridge.jvm.driving.exceptions import python_errors
+from ndbridge.jvm.driving.interop import java
+from ndbridge.jvm.driving.signature import TensorSpec
+from ndbridge.jvm.driving.streams import Stream, is_stream
 from ndbridge.jvm.hosting.classpath import Entries
 from ndbridge.jvm.hosting.startup import start_jvm
-from ndbridge.memory.dtypes import Array
-from ndbridge.ops import dispatch
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -27,32 +29,76 @@ _URL = re.compile(r"[a-z][a-z0-9+]*:/|jar:")
 class Model:
     """A loaded DJL model, which `load_model` returns. Threads may share it."""
 
+    inputs: list[TensorSpec]
+    """The name, shape and dtype of each input. It is empty if the model declares none."""
+    outputs: list[TensorSpec]
+    """The same of each output."""
+
     def __init__(self, model: Any, translator: Any, arguments: Mapping[str, Any]) -> None:
         self._model = model
-        self._input_class = None
+        block = model.getBlock()
+        self.inputs, self.outputs = signature.describe(block)
         self._lock: contextlib.AbstractContextManager[Any] = threading.RLock()
         if translator is None and model.getNDManager().getEngine().getEngineName() in _OWN_NAMES:
             self._lock = contextlib.nullcontext()  # This engine is safe without, and has workers.
-        if translator is None:
-            self._predictor = model.newPredictor()
+        self._codec: codecs.Codec
+        if translator is not None:
+            self._codec = codecs.TranslatorCodec(model, translator, arguments)
+        elif hasattr(block, "takesValues") and block.takesValues():
+            self._codec = codecs.ValueCodec(model, self.inputs)
         else:
-            chosen, self._input_class = translation.choose(translator, model, arguments)
-            self._predictor = model.newPredictor(chosen)
+            self._codec = codecs.ArrayCodec(self.inputs)
+        self._predictor = model.newPredictor(self._codec.translator)
 
-    def predict(self, *inputs: Any) -> Any:
+    def predict(self, /, *inputs: Any, **named: Any) -> Any:
         """Runs the model. Its results are the caller's, and outlive it.
 
-        Without a translator it takes arrays, and returns a NumPy array or a tuple of several.
-        With one it takes one value, such as an image or a text, and returns plain Python values.
+        Without a translator it takes arrays by position or by keyword, or a dict or a DataFrame of
+        them, and returns a NumPy array or a tuple of several. A Python model also takes and
+        returns plain values, and one that is a generator gives a `Stream`.
+        With a translator it takes one value, such as an image or a text, and returns plain values.
         """
-        if self._input_class is None:
-            arrays = tuple(array for _, array in self._predict_arrays(inputs))
-            return arrays[0] if len(arrays) == 1 else arrays
-        with self._lock, python_errors():
-            self._check_open()
-            value = inputs[0] if len(inputs) == 1 else inputs
-            result = self._predictor.predict(translation.to_input(value, self._input_class))
-            return translation.from_output(result)
+        return _by_position(self._run(inputs, named))
+
+    def predict_named(self, /, *inputs: Any, **named: Any) -> dict[str, Any]:
+        """Like `predict`, but returns a dict. Outputs without a name are `output0` and so on."""
+        result = self._run(inputs, named)
+        if isinstance(result, codecs.Arrays):
+            return result.by_name
+        return result if isinstance(result, dict) else {"output0": result}
+
+    def batch_predict(self, items: Iterable[Any]) -> list[Any]:
+        """Returns what `predict` would for each item, where a tuple is several inputs.
+
+        The items run together if the translator batches, or a Python model has a `batch` method.
+        """
+        if isinstance(items, str | bytes | Mapping) or frames.is_frame(items):
+            raise TypeError(f"batch_predict takes a list of inputs, not a {type(items).__name__}")
+        with self._lock, python_errors(), contextlib.ExitStack() as resources:
+            manager, requests = self._new_manager(resources), java("java.util.ArrayList")()
+            for item in items:
+                inputs = item if isinstance(item, tuple) else (item,)
+                requests.add(self._codec.encode(inputs, {}, manager))
+            outputs = [] if requests.isEmpty() else self._predictor.batchPredict(requests)
+            return [self._whole(output) for output in outputs]
+
+    def stream(self, /, *inputs: Any, **named: Any) -> Stream:
+        """Like `predict`, but gives each result as it is made. Most models make only one."""
+        with self._lock, python_errors(), contextlib.ExitStack() as resources:
+            request = self._codec.encode(inputs, named, self._new_manager(resources))
+            if (
+                isinstance(self._codec, codecs.TranslatorCodec)
+                and self._predictor.supportsStreaming()
+            ):
+                output = self._predictor.streamingPredict(request).getIterativeOutput()
+                output = (
+                    output.iterator() if isinstance(output, java("java.lang.Iterable")) else output
+                )
+            else:
+                output = self._predictor.predict(request)
+            if not is_stream(output):
+                output = java("java.util.Collections").singleton(output).iterator()
+            return self._stream_of(output, resources)
 
     def close(self) -> None:
         """Frees the model, which a call that is under way does not suffer from."""
@@ -68,31 +114,38 @@ class Model:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _predict_arrays(self, inputs: tuple[Any, ...]) -> list[tuple[str | None, Array]]:
-        if not inputs:
-            raise ValueError("predict needs at least one array")
-        with self._lock, python_errors(), self._new_manager() as manager:
-            arrays = java("ai.djl.ndarray.NDList")()
-            for array in inputs:
-                arrays.add(to_java(array, manager))
-            outputs = list(self._predictor.predict(arrays))
-            names = [output.getName() for output in outputs]
-            results = map(dispatch.expose, values_of(outputs))
-            return [(str(n) if n else None, x) for n, x in zip(names, results, strict=True)]
+    def _run(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> Any:
+        with self._lock, python_errors(), contextlib.ExitStack() as resources:
+            request = self._codec.encode(inputs, named, self._new_manager(resources))
+            output = self._predictor.predict(request)
+            if is_stream(output):
+                return self._stream_of(output, resources)
+            return self._codec.decode(output)
 
-    def _new_manager(self) -> Any:
-        return self._check_open().getNDManager().newSubManager()
+    def _whole(self, output: Any) -> Any:
+        """Returns one result of a batch, in which a stream is read to its end."""
+        if is_stream(output):
+            return list(self._stream_of(output, contextlib.ExitStack()))
+        return _by_position(self._codec.decode(output))
 
-    def _input_names(self) -> list[str]:
-        block = self._model.getBlock()
-        described = block.describeInput() if block.isInitialized() else None
-        return [] if described is None else [str(name) for name in described.keys()]  # noqa: SIM118
+    def _stream_of(self, output: Any, resources: contextlib.ExitStack) -> Stream:
+        def convert(item: Any) -> Any:
+            return _by_position(self._codec.decode(item))
 
-    def _check_open(self) -> Any:
+        return Stream(output, convert, self._lock, resources.pop_all())
+
+    def _new_manager(self, resources: contextlib.ExitStack) -> Any:
         model = self._model
         if model is None:
             raise ClosedError("this model is closed")
-        return model
+        return resources.enter_context(model.getNDManager().newSubManager())
+
+
+def _by_position(result: Any) -> Any:
+    if not isinstance(result, codecs.Arrays):
+        return result
+    arrays = tuple(result.by_name.values())
+    return arrays[0] if len(arrays) == 1 else arrays
 
 
 def load_model(

@@ -1,7 +1,6 @@
 """Moving arrays between a Python script and the Java objects that it holds through JPype."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from ndbridge.array import frames, handles
 from ndbridge.array.manager import NDManager
 from ndbridge.array.ndarray import NDArray
-from ndbridge.errors import ClosedError, MalformedModelError, ModelError
 from ndbridge.jvm.calls import wire
+from ndbridge.jvm.driving.exceptions import python_errors
 from ndbridge.jvm.hosting import connection
 from ndbridge.jvm.hosting.startup import start_jvm
 from ndbridge.memory import borrow
@@ -20,15 +19,6 @@ from ndbridge.ops.table.declare import Operand, as_value
 from ndbridge.ops.values import Value, dense
 
 _MAX_BUFFER_BYTES = 2**31 - 1
-_ERRORS: dict[str, type[Exception]] = {
-    "ai.djl.MalformedModelException": MalformedModelError,
-    "ai.djl.repository.zoo.ModelNotFoundException": FileNotFoundError,
-    "java.io.FileNotFoundException": FileNotFoundError,
-    "java.nio.file.NoSuchFileException": FileNotFoundError,
-    "java.io.IOException": OSError,
-    "java.lang.IllegalArgumentException": ValueError,
-    "java.lang.UnsupportedOperationException": NotImplementedError,
-}
 
 
 def java(name: str) -> Any:
@@ -37,25 +27,6 @@ def java(name: str) -> Any:
     import jpype
 
     return jpype.JClass(name)
-
-
-@contextlib.contextmanager
-def python_errors() -> Iterator[None]:
-    """Raises the Python exception that stands for a Java one, which becomes its cause."""
-    throwable = java("java.lang.Throwable")
-    try:
-        yield
-    except throwable as error:
-        cause = error
-        while isinstance(cause, java("ai.djl.translate.TranslateException")) and cause.getCause():
-            cause = cause.getCause()
-        if isinstance(cause, java("org.jpype.PyExceptionProxy")):
-            raise connection.last_interruption() or error from None
-        message = str(cause.getMessage() or cause)
-        kinds = [kind for name, kind in _ERRORS.items() if isinstance(cause, java(name))]
-        if isinstance(cause, java("java.lang.IllegalStateException")) and "closed" in message:
-            kinds = [ClosedError]
-        raise (kinds[0] if kinds else ModelError)(message) from error
 
 
 def values_of(java_arrays: Sequence[Any]) -> list[Value]:

@@ -1,17 +1,15 @@
 """Java translators, fed with plain Python values and answering in them."""
 
-import io
-import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndbridge.jvm.driving.interop import java, values_of
-from ndbridge.memory.dtypes import Array
-from ndbridge.ops import dispatch
+from ndbridge.jvm.driving import plain
+from ndbridge.jvm.driving.interop import java
 
 _IMAGE = "ai.djl.modality.cv.Image"
+_PLAIN = ("java.util.Map", "java.util.List", "ai.djl.ndarray.NDArray")
 
 
 class Classification(NamedTuple):
@@ -68,15 +66,17 @@ def as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def to_input(value: Any, java_class: Any) -> Any:
-    """Converts `value` to what a translator takes."""
+def to_input(value: Any, java_class: Any, manager: Any) -> Any:
+    """Converts `value` to what a translator takes. Its arrays belong to `manager`."""
     import jpype
 
     if isinstance(value, jpype.JObject):
         return value
     name = str(java_class.getName())
     if name == _IMAGE or (name == "java.lang.Object" and hasattr(value, "convert")):
-        return _to_image(value)
+        from ndbridge.jvm.driving.pictures import to_java_image
+
+        return to_java_image(value)
     if java_class.isArray():
         items = np.asarray(value).tolist() if java_class.getComponentType().isPrimitive() else value
         return jpype.JClass(java_class)(items)
@@ -84,6 +84,11 @@ def to_input(value: Any, java_class: Any) -> Any:
         raise TypeError(f"this translator takes text, not {type(value).__name__}")
     if name in ("java.lang.String", "java.lang.Object"):
         return value
+    if name in _PLAIN:
+        converted = plain.to_plain_java(value, manager)
+        if not java_class.isInstance(converted):
+            raise TypeError(f"this translator takes a {name}, not {type(value).__name__}")
+        return converted
     if isinstance(value, tuple):  # Such as a question and its paragraph.
         return jpype.JClass(java_class)(*value)
     raise TypeError(f"this translator takes a {name}: pass its constructor's arguments as a tuple")
@@ -101,16 +106,14 @@ def from_output(value: Any) -> Any:
         with java("ai.djl.ndarray.NDManager").newBaseManager("NDBridge") as manager:
             return from_output(value.toNDArray(manager))
     if isinstance(value, java("ai.djl.ndarray.NDArray")):
-        return dispatch.expose(*values_of([value]))
+        return plain.to_numpy(value)
     if isinstance(value, jpype.JArray) and value.getClass().getComponentType().isPrimitive():
         return np.array(value)
     if isinstance(value, jpype.JArray | java("java.util.Collection")):
         return [from_output(item) for item in value]
     if isinstance(value, java("java.util.Map")):
         return {from_output(key): from_output(value[key]) for key in value}
-    plain = {"String": str, "Boolean": bool, "Float": float, "Double": float, "Number": int}
-    kinds = [kind for name, kind in plain.items() if isinstance(value, java(f"java.lang.{name}"))]
-    return kinds[0](value) if kinds else value
+    return plain.unbox(value)
 
 
 def _classification(item: Any) -> Classification:
@@ -120,25 +123,3 @@ def _classification(item: Any) -> Classification:
 def _box(item: Any) -> tuple[float, float, float, float]:
     box = item.getBoundingBox().getBounds()
     return float(box.getX()), float(box.getY()), float(box.getWidth()), float(box.getHeight())
-
-
-def _to_image(value: Any) -> Any:
-    """Takes a path, a file's bytes, a PIL image, or pixels as uint8 (height, width[, channels])."""
-    import jpype
-
-    factory = java("ai.djl.modality.cv.ImageFactory").getInstance()
-    if isinstance(value, str | os.PathLike):
-        with open(value, "rb") as file:
-            value = file.read()
-    if isinstance(value, bytes | io.BytesIO):
-        content = value if isinstance(value, bytes) else value.getvalue()
-        return factory.fromInputStream(java("java.io.ByteArrayInputStream")(content))
-    pixels: Array = np.atleast_3d(value.convert("RGB") if hasattr(value, "convert") else value)
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
-        raise ValueError(
-            f"an image is uint8 (height, width, channels), not {pixels.dtype} {pixels.shape}"
-        )
-    packed = np.full((*pixels.shape[:2], 4), 255, np.uint8)
-    packed[..., 2::-1] = pixels[..., :3]
-    argb = jpype.JArray(jpype.JInt)(packed.view("<i4").ravel())
-    return factory.fromPixels(argb, pixels.shape[1], pixels.shape[0])

@@ -147,7 +147,8 @@ def _take_along(x: Array, index: Array, axis: int) -> Array:
 @kernel("numpy", ALL)
 def boolean_mask(x: Array, mask: Array, axis: int) -> Array:
     start = 0 if mask.shape == x.shape else axis_of(axis, x.ndim)
-    return x[(*[slice(None)] * start, mask)]
+    index: tuple[slice | Array, ...] = (*[slice(None)] * start, mask)
+    return x[index]
 
 
 @kernel("numpy", ALL)

@@ -2,6 +2,7 @@ package org.ndbridge;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -90,6 +91,7 @@ class ArrayTest extends EngineTest {
                 new Shape(1),
                 1.5f);
         assertTrue(manager.ones(new Shape(2, 2)).contentEquals(1));
+        assertFalse(manager.create(true).contentEquals(1));
     }
 
     @Test
@@ -163,6 +165,24 @@ class ArrayTest extends EngineTest {
         assertEquals(5, manager.samplePoisson(vector(1, 5), many).get(1).mean().getFloat(), 0.1);
         assertValues(manager.sampleNormal(vector(1, 5), vector(0, 0)), new Shape(2), 1, 5);
         assertValues(manager.randomMultinomial(9, vector(0, 1)), new Shape(2), 0, 9);
+    }
+
+    @Test
+    void samplesAreFloat32WhateverTheirParameters() {
+        NDArray one = manager.create(new double[] {1});
+        assertEquals(DataType.FLOAT32, manager.samplePoisson(one).getDataType());
+        assertEquals(DataType.FLOAT32, manager.sampleNormal(one, one).getDataType());
+        assertEquals(DataType.FLOAT32, manager.sampleGamma(one, one).getDataType());
+    }
+
+    @Test
+    void printsArraysTooLargeToRead() {
+        String dense = manager.create(1f).broadcast(1L << 30).toString();
+        assertTrue(dense.startsWith("ND: (1073741824) cpu() float32"), dense);
+        Shape square = new Shape(1_000_000, 1_000_000);
+        FloatBuffer value = FloatBuffer.wrap(new float[] {7});
+        String sparse = manager.createCoo(value, new long[][] {{0}, {1}}, square).toString();
+        assertTrue(sparse.startsWith("ND: (1000000, 1000000) cpu() float32"), sparse);
     }
 
     @Test

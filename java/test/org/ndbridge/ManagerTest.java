@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import ai.djl.Device;
 import ai.djl.engine.Engine;
+import ai.djl.ndarray.BaseNDManager;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.NDScope;
@@ -16,6 +17,9 @@ import ai.djl.ndarray.types.Shape;
 
 import org.junit.jupiter.api.Test;
 
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -115,6 +119,22 @@ class ManagerTest extends EngineTest {
         assertSame(array, array.toDevice(Device.cpu(), false));
         assertSame(array, manager.from(array));
         assertNull(manager.from(null));
+    }
+
+    @Test
+    void describesItselfWithItsArrays() {
+        NDManager child = manager.newSubManager();
+        IntStream.range(0, 14).forEach(child::create);
+        assertTrue(child.toString().endsWith("Resource size: 14"), child::toString);
+        PrintStream console = System.out;
+        ByteArrayOutputStream dump = new ByteArrayOutputStream();
+        System.setOut(new PrintStream(dump, true, StandardCharsets.UTF_8));
+        try {
+            ((BaseNDManager) child).debugDump(0);
+        } finally {
+            System.setOut(console);
+        }
+        assertTrue(dump.toString(StandardCharsets.UTF_8).strip().endsWith("resource count: 14"));
     }
 
     @Test
