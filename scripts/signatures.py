@@ -7,6 +7,7 @@ no Python; a test checks that they are current.
 import importlib
 import inspect
 import pkgutil
+import sys
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
@@ -93,6 +94,9 @@ def _type(hint: Any, records: dict[str, str]) -> str:
 
 if __name__ == "__main__":
     current = files()
+    if sys.argv[1:] == ["--check"]:
+        kept = {path.name: path.read_text("utf-8") for path in FOLDER.glob("*.txt")}
+        sys.exit(0 if kept == current else "The signatures are stale: run scripts/signatures.py")
     for path in FOLDER.glob("*.txt"):
         path.unlink()
     for name, text in current.items():

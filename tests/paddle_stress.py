@@ -26,7 +26,7 @@ MOST_GROWTH = 60e6
 
 def load(folder):
     request = Request(folder, None, None, {"predictors": str(THREADS)}, None)
-    return loading.load(request).open_session(None)
+    return loading.load(request).runner.open_session(None)
 
 
 def check(session, random, shape):

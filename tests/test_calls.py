@@ -1,7 +1,7 @@
 """The call path from Java: its declarations, its errors, and its releases."""
 
-import runpy
 import struct
+import sys
 import time
 import weakref
 
@@ -17,9 +17,7 @@ from support import ROOT, java_command, output_of, run
 
 
 def test_the_signatures_that_java_is_built_from_are_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "signatures.py"))
-    kept = {path.name: path.read_text("utf-8") for path in script["FOLDER"].glob("*.txt")}
-    assert kept == script["files"](), "run scripts/signatures.py"
+    output_of(run(sys.executable, ROOT / "scripts" / "signatures.py", "--check"))
 
 
 @pytest.mark.parametrize(("guard", "histories"), [("0", 60), ("1", 12)])
@@ -48,7 +46,7 @@ def test_a_bug_keeps_its_traceback_as_the_last_cause(jmanager, monkeypatch, rais
         raise raised("oops")
 
     monkeypatch.setattr("ndbridge.array.comparison.content_equals", faulty_comparison)
-    array = jmanager.create(1.0)
+    array = jmanager.create(jpype.JFloat(1))
     with pytest.raises(jpype.JException, match="oops") as caught:
         array.contentEquals(array)
     assert caught.value.getClass().getName() == thrown
@@ -56,7 +54,7 @@ def test_a_bug_keeps_its_traceback_as_the_last_cause(jmanager, monkeypatch, rais
 
 
 def test_a_reply_that_fails_half_way_leaves_no_array_open(java, jmanager, monkeypatch):
-    array = jmanager.create(1.0)
+    array = jmanager.create(jpype.JFloat(1))
     before = ndbridge.memory_stats()["live_arrays"]
     monkeypatch.setattr("ndbridge.ops.dispatch.Op.invoke", lambda *_: [np.ones(2), object()])
     with pytest.raises(java("java.lang.IllegalArgumentException"), match="cannot take a object"):

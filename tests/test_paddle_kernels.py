@@ -42,7 +42,7 @@ OTHERS = [
 
 
 def load(folder, **options):
-    return loading.load(Request(folder, None, None, options, None))
+    return loading.load(Request(folder, None, None, options, None)).runner
 
 
 def sweep(form, names, *flags):

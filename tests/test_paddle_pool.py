@@ -21,7 +21,7 @@ IMAGE = np.random.default_rng(0).random((1, 3, 6, 7), "f4")
 
 
 def load(folder, **options):
-    return loading.load(Request(folder, None, None, options, None))
+    return loading.load(Request(folder, None, None, options, None)).runner
 
 
 def predict(model, array):
@@ -119,7 +119,7 @@ EXIT_WHILE_RUNNING = """
     import sys, threading, pathlib, numpy
     from ndbridge.models import interface, loading
     request = interface.Request(pathlib.Path(sys.argv[1]), None, None, {}, None)
-    session, busy = loading.load(request).open_session(None), threading.Barrier(3)
+    session, busy = loading.load(request).runner.open_session(None), threading.Barrier(3)
     def keep_predicting(image=numpy.ones((1, 3, 600, 600), "f4")):
         session([image], [()])
         busy.wait()

@@ -190,7 +190,8 @@ def test_a_threads_python_state_lasts_as_long_as_the_thread(tmp_path):
         Runnable count = () -> System.out.print(
             java.util.Arrays.toString(manager.invoke("count", null, null).head().toLongArray()));
         for (int i = 0; i < 2; i++) {
-            Thread thread = new Thread(() -> { count.run(); count.run(); });
+            // With this much stack, the op runs on the thread itself.
+            Thread thread = new Thread(null, () -> { count.run(); count.run(); }, "", 16 << 20);
             thread.start();
             thread.join();
         }

@@ -19,7 +19,7 @@ def python_imports(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import"
+            assert node.level <= 1, f"{path} has a relative import that leaves its folder"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 

@@ -18,7 +18,8 @@ JAVA = os.path.join(JAVA_HOME, "bin", "java") if JAVA_HOME else "java"
 
 def environment(**changes):
     """Returns the environment of a child process. A value of None removes a variable."""
-    merged = {**os.environ, "NDBRIDGE_PYTHON": sys.executable, **changes}
+    # Importing Paddle sets OMP_NUM_THREADS here, and one BLAS thread would hide stack overflows.
+    merged = {**os.environ, "OMP_NUM_THREADS": None, "NDBRIDGE_PYTHON": sys.executable, **changes}
     merged["OPT_OUT_TRACKING"] = "true"
     return {name: str(value) for name, value in merged.items() if value is not None}
 

@@ -3,11 +3,13 @@
 import faulthandler
 import importlib
 import os
+import pkgutil
 from types import SimpleNamespace
 from typing import Any
 
 from ndbridge import _native
 from ndbridge._version import __version__
+from ndbridge.jvm.calls import services
 from ndbridge.jvm.hosting import jmx
 from ndbridge.kernels.paddle import loader
 from ndbridge.memory import context
@@ -43,6 +45,8 @@ def connect(*, python_outlives_jvm: bool) -> None:
 
     from ndbridge.jvm.calls import channel  # noqa: F401 - answers Java's calls
 
+    if python_outlives_jvm:
+        _import_services()
     loader.protect_signals()
     _freeze_faulthandler()
     signals.after_fork(_after_fork)
@@ -63,6 +67,12 @@ def last_interruption() -> BaseException | None:
     """Returns, and forgets, what a signal handler last raised inside a call from Java."""
     error, _State.interruption = _State.interruption, None
     return error
+
+
+def _import_services() -> None:
+    """A shutdown hook must not be the first to need one, or Python forgets a Ctrl-C's status."""
+    for module in pkgutil.iter_modules(services.__path__, f"{services.__name__}."):
+        importlib.import_module(module.name)
 
 
 def _raise_interruption() -> None:

@@ -75,7 +75,7 @@ def is_installed() -> bool:
 
 def import_paddle(what_needs: str) -> Any:
     """Returns the `paddle` module, or says what to install."""
-    if "paddle" not in sys.modules:
+    if sys.modules.get("paddle") is None:
         requirements.add_paddle()
         if not is_installed():
             raise NotImplementedError(

@@ -64,8 +64,8 @@ public final class Incoming {
             return of(foreign.toStringArray(), shape);
         }
         try {
-            ByteBuffer data =
-                    foreign.isEmpty() ? ByteBuffer.allocate(0) : foreign.toByteBuffer(true);
+            // DJL 0.27 has no toByteBuffer(boolean), which could save a copy.
+            ByteBuffer data = foreign.isEmpty() ? ByteBuffer.allocate(0) : foreign.toByteBuffer();
             return copy(data, check(data, shape, dataType), shape, dataType);
         } finally {
             Reference.reachabilityFence(foreign);

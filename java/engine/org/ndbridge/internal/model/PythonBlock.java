@@ -12,6 +12,7 @@ import ai.djl.training.ParameterStore;
 import ai.djl.util.PairList;
 
 import org.ndbridge.internal.array.BridgeManager;
+import org.ndbridge.internal.array.Collector;
 import org.ndbridge.internal.call.ModelsServices;
 
 import java.nio.file.Path;
@@ -85,7 +86,9 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
             NDList inputs,
             boolean training,
             PairList<String, Object> params) {
-        return session(store.getManager()).predict(inputs, NDList.class, null);
+        NDList results = session(store.getManager()).predict(inputs, NDList.class, null);
+        Collector.markWithoutGradient(inputs, results);
+        return results;
     }
 
     @Override
