@@ -31,7 +31,7 @@ demo: $(VENV)/demo $(RESNET)
 
 test: lint $(RESNET)
 	$(GRADLE) -Pstrict check stageTests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: $(VENV)/test
 	$(BIN)/ruff check .

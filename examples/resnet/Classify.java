@@ -38,6 +38,7 @@ public final class Classify {
                 Criteria.builder()
                         .setTypes(Image.class, Classifications.class)
                         .optModelPath(Path.of(args[0]))
+                        .optEngine("NDBridge")
                         .optTranslator(translator)
                         .build();
         Image photo = ImageFactory.getInstance().fromFile(Path.of(args[1]));

@@ -101,7 +101,7 @@ public final class Score {
     private static synchronized Predictor<NDList, NDList> predictor(String folder)
             throws IOException, ModelException {
         if (predictor == null) {
-            Model model = Model.newInstance("model");
+            Model model = Model.newInstance("model", "NDBridge");
             model.load(Path.of(folder));
             predictor = model.newPredictor(new NoopTranslator());
             System.out.println("loaded the model in process " + ProcessHandle.current().pid());
