@@ -2,11 +2,14 @@
 
 import ctypes
 import os
+import runpy
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import threading
 import venv
+from types import SimpleNamespace
 
 import pytest
 
@@ -70,6 +73,17 @@ def test_a_lock_is_held_until_its_holder_dies(tmp_path):
     assert taken.wait(60)
 
 
+@pytest.mark.parametrize("name", ["模型 一", "模型 \u05d0"])
+def test_c_opens_a_narrow_path(tmp_path, name):
+    (tmp_path / name).mkdir()
+    libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+    libc.fopen.restype = ctypes.c_void_p
+    file = libc.fopen(files.narrow_path(tmp_path / name / "model.json"), b"w")
+    assert file
+    libc.fclose(ctypes.c_void_p(file))
+    assert os.listdir(tmp_path / name) == ["model.json"]
+
+
 def test_killing_a_tree_kills_the_grandchild():
     script = """
         import subprocess, sys
@@ -120,6 +134,31 @@ def test_the_installation_is_found(tmp_path):
     venv.create(tmp_path)
     assert os.path.isfile(installation.venv_python(tmp_path))
     assert hasattr(ctypes.CDLL(installation.find_libpython()), "Py_Initialize")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no uname")
+@pytest.mark.parametrize(
+    ("system", "machine", "multiarch", "name"),
+    [
+        ("darwin", "x86_64", "darwin", "macos-x86_64"),
+        ("linux", "x86_64", "x86_64-linux-musl", "linux-musl-x86_64"),
+        ("linux", "riscv64", "riscv64-linux-gnu", "linux-riscv64"),
+    ],
+)
+def test_an_unknown_platform_is_named(monkeypatch, system, machine, multiarch, name):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", system)
+        patch.setattr(sys.implementation, "_multiarch", multiarch, raising=False)
+        patch.setattr(os, "uname", lambda: SimpleNamespace(machine=machine))
+        elsewhere = runpy.run_path(installation.__file__)
+    with pytest.raises(ImportError, match=f"no library for {name}[.]"):
+        elsewhere["native_library"]()
+
+
+def test_a_free_threaded_python_is_refused(monkeypatch):
+    monkeypatch.setitem(sysconfig.get_config_vars(), "Py_GIL_DISABLED", 1)
+    with pytest.raises(ImportError, match="free-threaded"):
+        installation.native_library()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")

@@ -5,6 +5,8 @@ import runpy
 import shutil
 import subprocess
 
+import paddle
+
 from ndbridge.jvm.hosting.classpath import engine_jars
 from support import ROOT, models
 
@@ -12,6 +14,9 @@ TARGET = ROOT / "build" / "platforms"
 
 shutil.rmtree(TARGET, ignore_errors=True)
 shutil.copytree(models.fetch_ocr(), TARGET / "ocr")
+
+row_sums = paddle.nn.Linear(2, 1, paddle.nn.initializer.Constant(1), bias_attr=False)
+paddle.jit.save(row_sums, str(TARGET / "sums" / "inference"), [paddle.static.InputSpec([-1, 2])])
 
 javac = ["javac", "--release", "11", "-cp", os.pathsep.join(engine_jars())]
 sources = [ROOT / "tests/platforms/Checks.java", ROOT / "examples/ocr/ReadPage.java"]

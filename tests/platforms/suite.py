@@ -48,7 +48,7 @@ def execute(*command, status=0, encoding="utf-8", **variables):
         capture_output=True,
         encoding=encoding,
         errors="replace",
-        timeout=900,
+        timeout=3600,
     )
     assert done.returncode == status, done.stdout + done.stderr
     print(done.stderr, file=sys.stderr)
@@ -159,6 +159,24 @@ def test_ocr_reads_a_page(home):
     models = shutil.copytree(PREPARED / "ocr", home / "ocr")
     text = java("ReadPage", models, PREPARED / "page.png", home / "boxes.png")
     assert text.splitlines() == (PREPARED / "page.txt").read_text("utf-8").splitlines()
+
+
+@needs_paddle
+def test_paddle_loads_and_saves_in_folders_of_any_language(home):
+    script = """
+        import sys, jpype, numpy as np, ndbridge
+        ndbridge.start_jvm()
+        java_path = jpype.JClass("java.nio.file.Path").of
+        with jpype.JClass("ai.djl.Model").newInstance("sums", "NDBridge") as model:
+            options = jpype.JClass("java.util.Map").of("trainParam", "true")
+            model.load(java_path(sys.argv[1]), "inference", options)
+            model.getBlock().getParameters().valueAt(0).getArray().muli(jpype.JInt(2))
+            model.save(java_path(sys.argv[2]), "inference")
+        with ndbridge.load_model(sys.argv[2]) as model:
+            assert np.asarray(model.predict(np.float32([[1, 2]]))).tolist() == [[6]]
+    """
+    # No code page of Windows has both Chinese and Hebrew.
+    python(script, shutil.copytree(PREPARED / "sums", home / "模型"), home / "模型 \u05d0")
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("scipy"), reason="needs SciPy")

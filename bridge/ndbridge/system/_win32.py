@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from ctypes import POINTER, Structure, c_size_t, c_uint64, c_void_p
-from ctypes.wintypes import BOOL, DWORD, HANDLE, LONG, LPCWSTR, UINT
+from ctypes.wintypes import BOOL, DWORD, HANDLE, LONG, LPCWSTR, LPWSTR, UINT
 from typing import Any
 
 assert sys.platform == "win32"
@@ -13,6 +13,7 @@ JOB_OBJECT_EXTENDED_LIMIT_INFORMATION = 9
 JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION = 0x400
 JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE = 0x2000
 LOCKFILE_EXCLUSIVE_LOCK = 0x2
+LONGEST_PATH = 32768
 MEM_COMMIT, MEM_RESERVE, MEM_DECOMMIT, MEM_RELEASE = 0x1000, 0x2000, 0x4000, 0x8000
 PAGE_READWRITE = 0x4
 THIS_PROCESS = -1
@@ -60,6 +61,7 @@ CreateJobObject = _bind("CreateJobObjectW", HANDLE, c_void_p, LPCWSTR)
 GetProcessMemoryInfo = _bind(
     "K32GetProcessMemoryInfo", BOOL, HANDLE, POINTER(MemoryCounters), DWORD
 )
+GetShortPathName = _bind("GetShortPathNameW", DWORD, LPCWSTR, LPWSTR, DWORD)
 LockFileEx = _bind("LockFileEx", BOOL, HANDLE, DWORD, DWORD, DWORD, DWORD, POINTER(Overlapped))
 SetInformationJobObject = _bind(
     "SetInformationJobObject", BOOL, HANDLE, ctypes.c_int, POINTER(JobLimits), DWORD

@@ -1,4 +1,4 @@
-"""Locks between processes, and files that have no name."""
+"""Locks between processes, files that have no name, and paths as C libraries take them."""
 
 import contextlib
 import io
@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 
 if sys.platform == "win32":
+    import ctypes
     import msvcrt
 
     from ndbridge.system import _win32
@@ -39,3 +40,21 @@ def anonymous_file() -> io.FileIO:
         return io.FileIO(os.memfd_create("ndbridge"), "r+")
     with tempfile.TemporaryFile(buffering=0) as file:
         return io.FileIO(os.dup(file.fileno()), "r+")
+
+
+def narrow_path(path: str | os.PathLike[str]) -> bytes:
+    """Returns a path for a library that opens it with `fopen`, as Paddle does.
+
+    Windows reads those bytes in its code page, and not as UTF-8. A folder whose name does not fit
+    that page goes by its short name. The file keeps its own, as its suffix may matter.
+    """
+    if sys.platform == "win32":
+        with contextlib.suppress(UnicodeEncodeError):
+            return os.fspath(path).encode("mbcs")
+        folder, name = os.path.split(os.path.abspath(path))
+        short = ctypes.create_unicode_buffer(_win32.LONGEST_PATH)
+        _win32.GetShortPathName(folder, short, len(short))
+        with contextlib.suppress(UnicodeEncodeError):
+            return os.path.join(short.value, name).encode("mbcs")
+        raise OSError(f"{path} has letters that this Windows' code page lacks: rename or move it")
+    return os.fsencode(path)

@@ -10,6 +10,7 @@ from ndbridge.models.interface import Request
 from ndbridge.models.paddle.files import ModelFiles
 from ndbridge.models.paddle.plan import Plan
 from ndbridge.models.paddle.program import Program
+from ndbridge.system.files import narrow_path
 
 _log = logging.getLogger("ndbridge")
 
@@ -66,7 +67,9 @@ def configure(
     """Returns a `paddle.inference.Config`, which makes one predictor."""
     config = import_paddle("A Paddle model needs").inference.Config()
     if files.parameters.is_file() or files.is_json:
-        config.set_model(str(files.program), str(files.parameters))
+        # Not `set_model`, which on Windows reads as UTF-8 a path that is opened in the code page.
+        config.set_prog_file(narrow_path(files.program))
+        config.set_params_file(narrow_path(files.parameters))
     else:
         # Paddle 3 no longer reads loose parameter files. Joined by name, they are one file.
         loose = [files.program.parent / name for name in sorted(program.parameters)]

@@ -22,6 +22,7 @@ from ndbridge.kernels.paddle.tensors import Tensor, to_array, to_tensor
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array, cast
 from ndbridge.models.paddle.files import ModelFiles
+from ndbridge.system.files import narrow_path
 
 _CPU = paddle.CPUPlace()
 _FLOATS = (paddle.float16, paddle.bfloat16, paddle.float32, paddle.float64)
@@ -81,7 +82,7 @@ class TrainingProgram:
         with _paddle(ModelError, f"Paddle cannot write to {path.parent}"):
             tensors = [to_tensor(array) for array in arrays.values()]
             dense = [tensor.get_tensor() for tensor in tensors]
-            core.save_combine_func(dense, list(arrays), str(path), True, False, False)
+            core.save_combine_func(dense, list(arrays), narrow_path(path), True, False, False)
 
     def _call(
         self, arguments: Sequence[Array], wanted: tuple[bool, ...]
@@ -149,14 +150,14 @@ def _read(path: Path, is_new: bool) -> Any:
     if not is_new:
         return paddle.pir.translate_to_pir(core.ProgramDesc(path.read_bytes()))
     program = paddle.pir.Program()
-    if not core.deserialize_pir_program(str(path), program):
+    if not core.deserialize_pir_program(narrow_path(path), program):
         raise ValueError("it was saved for inference only, and not by paddle.jit.save")
     return program
 
 
 def _read_parameters(path: Path, names: list[str]) -> dict[str, Array]:
     tensors = [EagerParamBase([1], "float32") for _ in names]
-    core.load_combine_func(str(path), names, [x.get_tensor() for x in tensors], False, _CPU)
+    core.load_combine_func(narrow_path(path), names, [x.get_tensor() for x in tensors], False, _CPU)
     arrays = (context.copy_of(to_array(tensor)) for tensor in tensors)
     return dict(zip(names, arrays, strict=True))
 
