@@ -1,6 +1,7 @@
 """Checks each part that ndbridge needs, and says how to mend the one that fails."""
 
 import importlib.metadata
+import locale
 import os
 import platform
 import re
@@ -57,9 +58,15 @@ def run() -> int:
 
 
 def _output(*command: str) -> str:
-    environment = {**os.environ, "OPT_OUT_TRACKING": "true"}
+    encoding = locale.getpreferredencoding()  # Which Java writes too.
     done = subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=_SECONDS, check=False
+        command,
+        env={**os.environ, "OPT_OUT_TRACKING": "true", "PYTHONIOENCODING": encoding},
+        capture_output=True,
+        encoding=encoding,
+        errors="replace",
+        timeout=_SECONDS,
+        check=False,
     )
     if done.returncode:
         raise _CheckError(f"exit status {done.returncode}: {done.stderr.strip()[-1500:]}")

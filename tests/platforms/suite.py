@@ -19,6 +19,7 @@ import pytest
 
 import ndbridge
 from ndbridge.jvm.hosting.classpath import engine_jars
+from ndbridge.testing import _process
 
 ROOT = Path(__file__).resolve().parents[2]
 PREPARED = ROOT / "build" / "platforms"
@@ -154,6 +155,12 @@ def test_guard_mode_faults_on_a_stale_pointer(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
+def test_the_kit_reads_the_text_of_an_isolated_process(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "gbk")
+    ending = _process.run([sys.executable, "-c", f"print({GREETING!a})"], 600, {})
+    assert ending.output == f"{GREETING}\n"
+
+
 @needs_paddle
 def test_ocr_reads_a_page(home):
     models = shutil.copytree(PREPARED / "ocr", home / "ocr")
@@ -196,6 +203,18 @@ def test_the_jar_alone_builds_an_environment(home):
 
 def test_doctor():
     assert execute(sys.executable, "-m", "ndbridge", "doctor").count("round trip") == 2
+
+
+def test_doctor_quotes_a_failure_whatever_encoding_python_is_told(tmp_path):
+    (tmp_path / "paddle.py").write_text("raise RuntimeError('café')", "utf-8")
+    script = """
+        from ndbridge import doctor
+        try:
+            doctor._paddle()
+        except doctor._CheckError as error:
+            print(ascii(str(error)))
+    """
+    assert "caf\\xe9" in python(script, PYTHONPATH=str(tmp_path), PYTHONIOENCODING="cp850")
 
 
 def test_selftest():

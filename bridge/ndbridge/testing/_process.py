@@ -68,6 +68,7 @@ def run(
             **os.environ,
             "OPT_OUT_TRACKING": "true",
             "PYTHONFAULTHANDLER": "1",
+            "PYTHONIOENCODING": "utf-8",
             "PYTHONUNBUFFERED": "1",
             "JAVA_TOOL_OPTIONS": f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {java_options}",
             **variables,
@@ -88,9 +89,8 @@ def run(
         finally:
             process.kill_all()
         output.seek(0)
-        text = re.sub(
-            r"Picked up JAVA_TOOL_OPTIONS.*\n", "", output.read().decode(errors="replace")
-        )
+        text = output.read().decode(errors="replace").replace(os.linesep, "\n")
+        text = re.sub(r"Picked up JAVA_TOOL_OPTIONS.*\n", "", text)
         java_log = log.read_text("utf-8", errors="replace") if log.exists() else ""
         return Ending(process.returncode, timed_out, text, java_log)
 

@@ -14,7 +14,7 @@ from ctypes import c_bool, c_int8, c_size_t, c_void_p
 from typing import Any
 
 from ndbridge.kernels.paddle.loader import import_paddle
-from ndbridge.system.installation import NATIVE_FOLDER
+from ndbridge.system.installation import NATIVE_FOLDER, PLATFORM
 
 _log = logging.getLogger("ndbridge")
 
@@ -45,6 +45,8 @@ class EntryPoints:
     """Paddle's C++ functions. Making one raises OSError or AttributeError if any is missing."""
 
     def __init__(self, paddle: Any) -> None:
+        if not PLATFORM.startswith("linux"):
+            raise OSError("Paddle's entry points are known only on Linux")
         if not paddle.__version__.startswith(_RELEASE):
             raise OSError(f"the entry points of Paddle {paddle.__version__} are not known")
         # The catch links to no C++ runtime. This offers it the one that Paddle has loaded.
