@@ -191,6 +191,10 @@ def test_scipy_loads_in_the_python_that_java_starts(home):
     assert "[2.0, 4.0]" in java("org.ndbridge.internal.RoundTrip", NDBRIDGE_IMPORTS="scipy.fft")
 
 
+def test_java_finds_python_whatever_encoding_that_is_told():
+    assert "[2.0, 4.0]" in java("org.ndbridge.internal.RoundTrip", PYTHONIOENCODING="utf-16")
+
+
 def test_the_jar_alone_builds_an_environment(home):
     (bundle,) = (ROOT / "dist").glob("*-maven.zip")
     shutil.unpack_archive(bundle, home / "repository")

@@ -86,6 +86,8 @@ final class Installation {
     }
 
     private static Subprocess probe(String python) {
-        return Subprocess.run(new ProcessBuilder(python, "-X", "utf8", "-c", PROBE), line -> {});
+        ProcessBuilder command = new ProcessBuilder(python, "-X", "utf8", "-c", PROBE);
+        command.environment().remove("PYTHONIOENCODING"); // It would overrule -X utf8.
+        return Subprocess.run(command, line -> {});
     }
 }
