@@ -67,7 +67,8 @@ final class ChildJvm {
             process.descendants().forEach(ProcessHandle::destroyForcibly);
             process.destroyForcibly().waitFor();
         }
-        return new Ending(process.exitValue(), hung || scratch.has(Item.JAVA_STACKS), scratch);
+        hung |= scratch.has(Item.JAVA_STACKS) && !scratch.has(Item.CRASH_LOG);
+        return new Ending(process.exitValue(), hung, scratch);
     }
 
     /** Surefire sets some properties without an option, so all of them are handed down. */

@@ -27,6 +27,7 @@ final class ChildMain {
     static final String DEADLINE = "ndbridge.junit.deadline";
 
     private static final long PYTHON_STACKS_MILLIS = 500;
+    private static final long WATCH_MILLIS = 50;
 
     private static Scratch scratch;
     private static String testId;
@@ -44,7 +45,7 @@ final class ChildMain {
         properties.forEach(System.getProperties()::putIfAbsent);
 
         Runtime.getRuntime().addShutdownHook(new Thread(() -> write(Item.EXITED, "")));
-        Thread watchdog = new Thread(() -> haltAt(deadline), "ndbridge-junit watchdog");
+        Thread watchdog = new Thread(() -> watch(deadline), "ndbridge-junit watchdog");
         watchdog.setDaemon(true);
         watchdog.start();
 
@@ -99,23 +100,33 @@ final class ChildMain {
         }
     }
 
-    /** Also ends a child whose parent has died. */
-    private static void haltAt(long deadline) {
+    /**
+     * Writes every thread's stack at a crash or at the deadline, and halts at the deadline, even if
+     * the parent has died. A crash log has the stack of one thread only, which may be one that the
+     * test was waiting for. The other threads run on while that log is written.
+     */
+    private static void watch(long deadline) {
         try {
-            Thread.sleep(Math.max(0, deadline - System.currentTimeMillis()));
-            StringBuilder stacks = new StringBuilder();
-            Thread.getAllStackTraces().entrySet().stream()
-                    .filter(e -> e.getValue().length > 0 && e.getKey() != Thread.currentThread())
-                    .sorted((a, b) -> Boolean.compare(a.getKey().isDaemon(), b.getKey().isDaemon()))
-                    .forEach(e -> describe(e.getKey(), e.getValue(), stacks));
-            write(Item.JAVA_STACKS, stacks.toString());
-            Thread.sleep(PYTHON_STACKS_MILLIS);
+            while (System.currentTimeMillis() < deadline && !scratch.has(Item.CRASH_LOG)) {
+                Thread.sleep(WATCH_MILLIS);
+            }
+            writeStacks();
+            Thread.sleep(Math.max(0, deadline - System.currentTimeMillis()) + PYTHON_STACKS_MILLIS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } finally {
             ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
             Runtime.getRuntime().halt(1);
         }
+    }
+
+    private static void writeStacks() {
+        StringBuilder stacks = new StringBuilder();
+        Thread.getAllStackTraces().entrySet().stream()
+                .filter(e -> e.getValue().length > 0 && e.getKey() != Thread.currentThread())
+                .sorted((a, b) -> Boolean.compare(a.getKey().isDaemon(), b.getKey().isDaemon()))
+                .forEach(e -> describe(e.getKey(), e.getValue(), stacks));
+        write(Item.JAVA_STACKS, stacks.toString());
     }
 
     private static void describe(Thread thread, StackTraceElement[] frames, StringBuilder out) {
