@@ -116,7 +116,9 @@ def test_runs_beside_loading_failing_and_closing(paddle_models):
 
 
 EXIT_WHILE_RUNNING = """
-    import sys, threading, pathlib, numpy
+    import atexit, sys, threading, pathlib, numpy, paddle
+    atexit.register(lambda: print(session([numpy.ones((1, 3, 9, 9), "f4")], [()])[0].array.ndim))
+    atexit.register(lambda: print([thread.join() for thread in threads]))
     from ndbridge.models import interface, loading
     request = interface.Request(pathlib.Path(sys.argv[1]), None, None, {}, None)
     session, busy = loading.load(request).runner.open_session(None), threading.Barrier(3)
@@ -125,11 +127,13 @@ EXIT_WHILE_RUNNING = """
         busy.wait()
         while True:
             session([image], [()])
-    for _ in range(2):
-        threading.Thread(target=keep_predicting, daemon=True).start()
+    threads = [threading.Thread(target=keep_predicting, daemon=True) for _ in range(2)]
+    for thread in threads:
+        thread.start()
     busy.wait()
 """
 
 
-def test_python_exits_cleanly_under_running_models(paddle_models):
-    output_of(run(*python_command(EXIT_WHILE_RUNNING, paddle_models / "pdmodel" / "conv")))
+def test_at_exit_daemon_threads_leave_paddle_and_the_exiting_thread_still_predicts(paddle_models):
+    done = run(*python_command(EXIT_WHILE_RUNNING, paddle_models / "pdmodel" / "conv"))
+    assert output_of(done).splitlines() == ["[None, None]", "4"]

@@ -72,7 +72,7 @@ def test_arrays_strings_options_and_names(load):
         x, words = inputs
         return {"scaled": x * int(options["scale"]), "loud": np.array([w.upper() for w in words])}
     """)
-    named = dict(model._predict_arrays((X, np.array(["é", "b"]))))
+    named = model.predict_named(X, np.array(["é", "b"]))
     np.testing.assert_equal(named, {"scaled": X * 3, "loud": np.array(["É", "B"], object)})
 
 
@@ -113,7 +113,7 @@ def test_modules_of_one_name_do_not_collide(load):
     [
         ("1 / 0", r'(?s)model.py", line \d+, in predict.*ZeroDivisionError'),
         ("sys.exit(3)", "SystemExit: 3"),
-        ("return", "must return an array"),
+        ("return object()", "the model's result .*object"),
     ],
 )
 def test_a_failure_is_one_calls_own(load, failure, message):

@@ -96,7 +96,7 @@ class Predictor:
             handle = predictor.get_input_handle(name)
             handle.share_external_data(tensor)
             handle.set_lod([list(level) for level in lod])
-        if self._address is None or thread.exiting.is_set():
+        if self._address is None:
             predictor.run()
         else:
             entry_points.run(self._address)

@@ -6,6 +6,7 @@ process, without the GIL, under whichever predictor is using it.
 """
 
 import atexit
+import functools
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -15,9 +16,9 @@ from ndbridge.system.signals import after_fork
 
 T = TypeVar("T")
 _Outcome: TypeAlias = tuple[Any, BaseException | None]
+_Job: TypeAlias = tuple[Callable[[], object], int, SimpleQueue[_Outcome]]
 
-exiting = threading.Event()
-"""Once this is set, a run must hold the GIL, or Paddle could be unloaded under it."""
+_exiting_thread: int | None = None
 
 
 class PredictorThread(threading.Thread):
@@ -25,7 +26,7 @@ class PredictorThread(threading.Thread):
 
     def __init__(self) -> None:
         super().__init__(name="ndbridge-paddle", daemon=True)
-        self._jobs: SimpleQueue[tuple[Callable[[], object], SimpleQueue[_Outcome]]] = SimpleQueue()
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
         self.start()
 
     def call(self, function: Callable[[], T]) -> T:
@@ -42,14 +43,16 @@ class PredictorThread(threading.Thread):
     def post(self, function: Callable[[], object]) -> SimpleQueue[_Outcome]:
         """Queues `function`, and returns where its outcome will be. A finalizer may call this."""
         reply: SimpleQueue[_Outcome] = SimpleQueue()
-        self._jobs.put((function, reply))
+        self._jobs.put((function, threading.get_ident(), reply))
         return reply
 
     def run(self) -> None:
         while True:
-            function, reply = self._jobs.get()
+            function, caller, reply = self._jobs.get()
             outcome: list[_Outcome] = []
             try:
+                if _exiting_thread not in (None, caller):
+                    raise SystemExit("Python is exiting, so Paddle takes no more work")
                 outcome.append((function(), None))
             except BaseException as error:
                 outcome.append((None, error))
@@ -65,6 +68,7 @@ after_fork(_idle.clear)
 
 def take() -> PredictorThread:
     """Returns a thread that no predictor has."""
+    _stop_at_exit()
     try:
         return _idle.pop()
     except IndexError:
@@ -76,10 +80,19 @@ def give_back(thread: PredictorThread) -> None:
     _idle.append(thread)
 
 
-@atexit.register
-def _finish_jobs() -> None:
-    """Lets the threads fall idle, as Python ends a daemon thread that wakes during its exit."""
-    exiting.set()
+@functools.cache
+def _stop_at_exit() -> None:
+    """Registers after Paddle's import, so as to run before the hooks that free Paddle's kernels."""
+    atexit.register(_stop)
+
+
+def _stop() -> None:
+    """Waits for the jobs under way, and lets only the exiting thread give more.
+
+    Python ends a daemon thread that wakes during its exit, and inside Paddle that is an abort.
+    """
+    global _exiting_thread
+    _exiting_thread = threading.get_ident()
     for thread in threading.enumerate():
         if isinstance(thread, PredictorThread):
             thread.call(lambda: None)
