@@ -37,6 +37,9 @@ OTHERS = [
     "LSTM {}",
     "filtered rows, alone",
     "lenet",
+    "returned twice, alone",
+    "old fill, alone",
+    "conv {'padding': 0}, after a log",
     *(f"random program {seed}" for seed in range(3)),
 ]
 

@@ -11,9 +11,13 @@ from ndbridge.models.paddle.graph import Graph, Op, Value
 
 _CONVOLUTIONS = ("conv2d", "depthwise_conv2d", "conv3d")
 _ELEMENTWISE = frozenset(
-    "add subtract multiply divide scale cast assign clip dropout batch_norm group_norm "
-    "instance_norm relu relu6 leaky_relu prelu elu selu gelu mish silu swish hardswish "
-    "hardsigmoid sigmoid tanh softmax".split()
+    """
+    add subtract multiply divide maximum minimum pow elementwise_pow scale cast assign clip dropout
+    abs sign square sqrt rsqrt reciprocal exp expm1 log log2 log10 log1p erf sin cos floor ceil
+    round batch_norm group_norm instance_norm layer_norm lrn softmax log_softmax relu relu6
+    leaky_relu prelu elu celu selu gelu mish silu swish hardswish hardsigmoid hardtanh brelu
+    sigmoid logsigmoid tanh softplus softsign
+    """.split()
 )
 
 

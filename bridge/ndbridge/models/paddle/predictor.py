@@ -35,6 +35,7 @@ class Predictor:
 
     def __init__(self, create: Callable[[], Any], program: Program, gpu: int | None) -> None:
         self._inputs, self._only_read, self._gpu = program.inputs, program.only_read, gpu
+        self._kept_as = program.kept_as
         self._native = native.entry_points() if can_release_gil(program, gpu) else None
         self._predictor: Any = None
         self._context: object = None
@@ -101,7 +102,8 @@ class Predictor:
         else:
             entry_points.run(self._address)
         handles = [
-            (name, predictor.get_output_handle(name)) for name in predictor.get_output_names()
+            (name, predictor.get_output_handle(self._kept_as.get(name, name)))
+            for name in predictor.get_output_names()
         ]
         return [Output(name, _fetch(handle), handle.lod()) for name, handle in handles]
 

@@ -36,6 +36,8 @@ class Program:
     parameters: dict[str, Shape]
     only_read: frozenset[str]
     """The inputs that the program is known neither to write nor to return."""
+    kept_as: dict[str, str]
+    """Where each output is after a run. A value that is returned twice has only its last name."""
     has_state: bool
     """Whether a run changes a parameter."""
     graph: Graph
@@ -75,11 +77,14 @@ def _describe(graph: Graph) -> Program:
     def is_only_read(value: Value) -> bool:
         return value not in overwritten and all(op.name in _READERS for op in value.readers)
 
+    fetches = [op for op in graph.ops if op.name == "fetch" and op.results]
+    last_names = {op.operands[0]: op.results[0].name for op in fetches}
     return Program(
         [Spec(value.name, value.shape, value.dtype) for value in graph.inputs],
         [Spec(value.name, value.shape, value.dtype) for value in graph.outputs],
         {value.name: value.shape for value in graph.parameters},
         frozenset(value.name for value in graph.inputs if is_only_read(value)),
+        {op.results[0].name: last_names[op.operands[0]] for op in fetches},
         any(value.is_parameter for value in overwritten),
         graph,
     )

@@ -128,7 +128,7 @@ PLAIN_ONLY = _names(
 
 KNOWN = ONEDNN.keys() | PLAIN_BY_CHOICE | PLAIN_ONLY
 
-FAIL_ON_EMPTY_BATCH = _names("matmul_v1")
+FAIL_ON_EMPTY_BATCH = _names("matmul_v1 fill_constant_batch_size_like")
 """The known ops whose plain kernel may crash, or be wrong, on a batch of no rows."""
 
 NEED_ROW_MAJOR = _names("matmul layer_norm")
