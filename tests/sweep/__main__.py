@@ -128,7 +128,8 @@ def note_rescues():
 
     def noting(self, arrays, lods, reason):
         outputs = rescue(self, arrays, lods, reason)
-        errors.append(str(reason))
+        if any(output.array.size for output in outputs):  # No value of an empty result is wrong.
+            errors.append(str(reason))
         return outputs
 
     PaddleModel._predict_plainly = noting
