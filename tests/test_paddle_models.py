@@ -152,6 +152,23 @@ def test_a_missing_empty_or_truncated_file_is_refused(zoo, tmp_path, part, keep)
         ndbridge.load_model(folder)
 
 
+@pytest.mark.parametrize(
+    ("good", "bad", "message"),
+    [
+        (b'"D":"x"', b'"E":"x"', "None is not a name"),
+        (b"[-1,4]", b"[-1,4.5]", "is not a shape"),
+        (b"[-1,4]", b"[-1,9223372036854775808]", "is not a shape"),
+        (b"[-1,4]", b"[" * 100_000, "RecursionError"),
+    ],
+    ids=["name", "fraction", "huge", "deep"],
+)
+def test_a_damaged_declaration_is_refused(paddle_models, tmp_path, good, bad, message):
+    program = program_of(shutil.copytree(paddle_models / "json" / "dense", tmp_path / "model"))
+    program.write_bytes(program.read_bytes().replace(good, bad))
+    with pytest.raises(ndbridge.MalformedModelError, match=message):
+        ndbridge.load_model(program)
+
+
 def test_a_program_that_paddle_cannot_read_names_the_way_out(paddle_models, tmp_path):
     program = program_of(shutil.copytree(paddle_models / "pdmodel" / "dense", tmp_path / "old"))
     program.write_bytes(program.read_bytes().replace(b"matmul_v2", b"retired_1"))

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -18,9 +17,10 @@ def fuzz(name, seconds):
 
     warnings.simplefilter("ignore")
     options = [f"-max_total_time={seconds}", f"-artifact_prefix={WORK / name}-", *LIMITS]
-    with tempfile.TemporaryDirectory(dir=WORK) as folder:
-        atheris.Setup([name, str(WORK / name), *options], lambda x: TARGETS[name](x, Path(folder)))
-        atheris.Fuzz()
+    scratch = WORK / "scratch" / name
+    scratch.mkdir(parents=True, exist_ok=True)
+    atheris.Setup([name, str(WORK / name), *options], lambda x: TARGETS[name](x, scratch))
+    atheris.Fuzz()
 
 
 def main(seconds, *names):

@@ -25,6 +25,7 @@ _READERS = frozenset(
     "conv2d depthwise_conv2d conv2d_transpose conv3d matmul matmul_v1 mul fc linear_v2 pool2d "
     "pool3d embedding lookup_table shape shape64".split()
 )
+_MISREADINGS = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def read(files: ModelFiles) -> Program:
 
     try:
         program = _describe(from_json(content) if files.is_json else from_proto(content))
-    except (ValueError, LookupError, TypeError, AttributeError, DecodeError) as error:
+    except (*_MISREADINGS, DecodeError) as error:
         raise MalformedModelError(
             f"{files.program} is truncated, or is not a Paddle inference program ({error!r})"
         ) from None
@@ -72,6 +73,11 @@ def read(files: ModelFiles) -> Program:
 def _describe(graph: Graph) -> Program:
     if not graph.outputs:
         raise ValueError("it has no outputs")
+    for value in (*graph.inputs, *graph.outputs, *graph.parameters):
+        if not isinstance(value.name, str):
+            raise ValueError(f"{value.name!r} is not a name")
+        if not all(type(size) is int and size < 2**63 for size in value.shape):
+            raise ValueError(f"{value.shape} is not a shape")
     overwritten = {value for op in graph.ops for value in op.overwrites}
 
     def is_only_read(value: Value) -> bool:
