@@ -155,7 +155,7 @@ def test_a_dead_worker_fails_its_own_call_and_is_replaced(tmp_path):
                 model.predict(X[:size])
             results.append(model.predict(X))
         os.kill(results[-1].item(), signal.SIGKILL)
-        wait_until(lambda: not is_running(results[-1].item()))
+        os.waitid(os.P_PID, results[-1].item(), os.WEXITED | os.WNOWAIT)  # All its threads too.
         results.append(model.predict(X))
     pids = {result.item() for result in results}
     assert len(pids) == 4

@@ -17,13 +17,13 @@ typedef struct PyObject {
   struct PyObject *type;
 } PyObject;
 
-/* The start of a NumPy 2 array and dtype. ndbridge._native checks both as it loads. */
+/* The start of a NumPy array and dtype. ndbridge._native checks both as it loads. */
 typedef struct {
   PyObject head;
   PyObject *scalar_type;
   char kind, letter, byte_order, unused;
   int number;
-  uint64_t flags;
+  int itemsize_in_numpy_1, unused_too;
   Py_ssize_t itemsize;
 } NumpyDtype;
 

@@ -22,8 +22,11 @@ static Py_ssize_t owned, borrowed, peak;
 /* `adopt` leaves to Python whatever would take `owned` past this. */
 static long long routine_bytes = -1;
 
+/* The engine needs NumPy 2, but a worker has the NumPy that its model asks for. */
+static bool is_numpy_1;
+
 Py_ssize_t array_nbytes(const NumpyArray *array) {
-  Py_ssize_t nbytes = array->dtype->itemsize;
+  Py_ssize_t nbytes = is_numpy_1 ? array->dtype->itemsize_in_numpy_1 : array->dtype->itemsize;
   for (int axis = 0; axis < array->ndim; axis++) nbytes *= array->shape[axis];
   return nbytes;
 }
@@ -139,6 +142,11 @@ static PyObject *set_routine(PyObject *module, PyObject *args) {
   return py_hold(py.None);
 }
 
+static PyObject *expect_numpy_1(PyObject *module, PyObject *unused) {
+  is_numpy_1 = true;
+  return py_hold(py.None);
+}
+
 static PyObject *layout_of(PyObject *module, PyObject *object) {
   if (!is_array(object)) return py_raise(*py.TypeError, "only a NumPy array has a layout");
   NumpyArray *array = (NumpyArray *)object;
@@ -153,6 +161,7 @@ bool storage_init(PyObject *module) {
       {"adopt_view", adopt_view, METH_O},         {"byte_counts", byte_counts, METH_NOARGS},
       {"layout_of", layout_of, METH_O},           {"root_of", root_of, METH_O},
       {"set_routine", set_routine, METH_VARARGS}, {"storage_of", storage_of, METH_O},
+      {"expect_numpy_1", expect_numpy_1, METH_NOARGS},
       {NULL},
   };
   static PyMemberDef members[] = {

@@ -16,6 +16,8 @@ _module = importlib.util.module_from_spec(
 )
 
 # The library reads the fields of arrays directly.
+if np.__version__.startswith("1."):
+    _module.expect_numpy_1()
 _sample = np.zeros((2, 3), np.int16).T
 if _module.layout_of(_sample) != (2, 12, id(_sample.base), id(np.int16), _sample.flags.num):
     raise ImportError(f"ndbridge does not know how NumPy {np.__version__} lays out its arrays")
