@@ -5,7 +5,7 @@
 #include "host.h"
 #include "os.h"
 
-enum { WATCH_NANOSECONDS = 4000, TURN_MICROSECONDS = 250 };
+enum { WATCH_NANOSECONDS = 4000, TURN_MICROSECONDS = 100, CALLS_FOR_EACH_CLOCK = 16 };
 
 bool is_forked;
 
@@ -31,6 +31,17 @@ struct waiter {
 static os_mutex queue_lock = OS_MUTEX_INIT;
 static struct waiter *queue_tail;
 
+/* When the head should long have taken over, or 0 if nobody waits. A system may wake the head on the
+ * busy thread's own processor, and leave it there for milliseconds. That thread then steps aside. */
+static _Atomic int64_t overdue_at;
+
+static void note_new_head(void) { overdue_at = os_nanoseconds() + 2000 * TURN_MICROSECONDS; }
+
+static bool is_head_overdue(void) {
+  int64_t limit = overdue_at;
+  return limit != 0 && calls % CALLS_FOR_EACH_CLOCK == 0 && os_nanoseconds() > limit;
+}
+
 static void join_queue(struct waiter *self) {
   self->next = NULL;
   os_lock(&queue_lock);
@@ -39,6 +50,8 @@ static void join_queue(struct waiter *self) {
   if (ahead != NULL) {
     os_event_init(&self->is_head);
     ahead->next = self;
+  } else {
+    note_new_head();
   }
   os_unlock(&queue_lock);
   if (ahead != NULL) os_event_wait(&self->is_head);
@@ -47,7 +60,12 @@ static void join_queue(struct waiter *self) {
 static void leave_queue(struct waiter *self) {
   os_lock(&queue_lock);
   struct waiter *behind = self->next;
-  if (behind == NULL) queue_tail = NULL;
+  if (behind == NULL) {
+    queue_tail = NULL;
+    overdue_at = 0;
+  } else {
+    note_new_head();
+  }
   os_unlock(&queue_lock);
   if (behind != NULL) os_event_set(&behind->is_head);
 }
@@ -87,7 +105,7 @@ int gil_take(int64_t caller) {
   if (!enter()) os_sleep_for_ever();
   struct waiter self;
   /* A thread that has the GIL must not queue: the head is waiting for it. */
-  bool queues = current_caller != caller && !gil_is_held();
+  bool queues = (current_caller != caller || is_head_overdue()) && !gil_is_held();
   if (queues) {
     join_queue(&self);
     let_turn_end();
