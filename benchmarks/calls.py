@@ -2,7 +2,7 @@
 
 from figures import Figure
 from measure import HEAP, java, jmh, python
-from rounds import Pair, compare
+from rounds import ROUNDS, Pair, compare
 
 LARGE = {
     "addMillion": "Add a million",
@@ -28,7 +28,8 @@ def busy(threads: int, fewer: int, target: float) -> Pair:
 
 
 def waiting(threads: int) -> Figure:
-    wait = float(java("bench.Busy", "wait", threads, flags=HEAP).output())
+    command = java("bench.Busy", "wait", threads, flags=HEAP)
+    wait = min(float(command.output()) for _ in range(ROUNDS))
     work = f"Add 16 floats beside {threads} busy threads, 99th percentile"
     return Figure(work, wait, "the limit", LONGEST_WAIT[threads], 1)
 

@@ -22,7 +22,7 @@ import java.util.concurrent.Future;
 /** PP-OCRv4 recognition as a server uses it. Prints a name and a figure on each line. */
 public final class Serving {
 
-    private static final int ROUNDS = 12;
+    private static final int ROUNDS = 40;
     private static final int RUNS = 4;
     private static final ExecutorService THREADS = Executors.newCachedThreadPool();
 
