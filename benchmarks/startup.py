@@ -28,7 +28,8 @@ def measure(pattern: str) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         sides = [
             ("NDBridge", newcomer.settings(Path(folder))),
-            ("NDBridge", {"NDBRIDGE_PYTHON": sys.executable}),
+            # pip compiles a wheel as it installs it. Here the first round does that.
+            ("NDBridge", {"NDBRIDGE_PYTHON": sys.executable, "PYTHONDONTWRITEBYTECODE": None}),
             ("PyTorch", {}),
         ]
         _, *warm = [[microseconds(*side) for side in sides] for _ in range(1 + ROUNDS)]
