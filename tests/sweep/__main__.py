@@ -23,6 +23,7 @@ from ndbridge.kernels.paddle.loader import import_paddle
 from ndbridge.models.interface import Request
 from ndbridge.models.paddle import files, plan, swept
 from ndbridge.models.paddle.model import PaddleModel
+from ndbridge.models.paddle.shapes import Shapes
 
 FORMATS = ("json", "pdmodel")
 SECONDS_FOR_A_CASE = 600
@@ -109,7 +110,7 @@ def check(case, folder, options):
         session, compared = model.open_session(None), 0
         for step, arrays in case.feeds():
             yield {"verdict": verdict, "detail": step}
-            compared += compare(session, eager, arrays)
+            compared += compare(session, eager, arrays, model.program.graph)
             assert not rescued, f"oneDNN failed where the plain kernels did not: {rescued[0]}"
         assert compared, "eager Paddle took none of the inputs"
         names = [op.name for op in model.program.graph.ops]
@@ -136,7 +137,7 @@ def note_rescues():
     return errors
 
 
-def compare(session, eager, arrays):
+def compare(session, eager, arrays, graph):
     """Raises unless the engine gives eager Paddle's answer. Tells whether there was one."""
     import paddle
 
@@ -156,12 +157,23 @@ def compare(session, eager, arrays):
         return False
     if failure:
         raise failure
+    check_shapes(graph, arrays, expected)
     for ours, theirs in zip(actual, expected, strict=True):
         scale = (
             np.abs(theirs[np.isfinite(theirs)]).max(initial=0) if theirs.dtype.kind == "f" else 0
         )
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4 * scale, strict=True)
     return True
+
+
+def check_shapes(graph, arrays, outputs):
+    """Raises if a size that the engine works out beforehand is not the true one."""
+    known = Shapes(graph, [x.shape for x in arrays])
+    for op in graph.ops:
+        known.follow(op)
+    for value, output in zip(graph.outputs, outputs, strict=True):
+        pairs = zip(known[value], output.shape, strict=False)
+        assert all(ours in (None, true) for ours, true in pairs), (known[value], output.shape)
 
 
 if __name__ == "__main__":

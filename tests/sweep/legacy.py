@@ -32,7 +32,7 @@ def _matmul(x, y, transpose_x=False, transpose_y=False):
 _EXPORTERS = {
     **{
         name: lambda x, kind=name: append(kind, x)
-        for name in "sigmoid tanh abs sqrt exp round log".split()
+        for name in "sigmoid tanh abs sqrt exp round log logical_not".split()
     },
     "gelu": lambda x, approximate=False: append("gelu", x, approximate=approximate),
     "softplus": lambda x, beta=1, threshold=20: append(

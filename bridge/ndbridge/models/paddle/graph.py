@@ -180,7 +180,7 @@ def from_json(content: bytes) -> Graph:
     graph = Graph()
     values: dict[int, Value] = {}
     outputs: dict[int, Value] = {}
-    for each in _operations(json.loads(content)["program"]):
+    for each in _operations(json.loads(content)["program"], values):
         if each["#"] == "p":
             value = values[each["O"]["%"]] = _json_value(each["O"])
             value.name, value.is_parameter = each["A"][-1], True
@@ -211,12 +211,14 @@ def from_json(content: bytes) -> Graph:
     return graph
 
 
-def _operations(owner: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _operations(owner: dict[str, Any], values: dict[int, Value]) -> Iterator[dict[str, Any]]:
+    """Yields ops, and adds the variables of each loop to `values` before its body."""
     for region in owner.get("regions", ()):
         for block in region["blocks"]:
+            values |= {item["#"]: _json_value(item) for item in block.get("args", ())}
             for op in block["ops"]:
                 yield op
-                yield from _operations(op)
+                yield from _operations(op, values)
 
 
 def _json_value(result: dict[str, Any]) -> Value:
