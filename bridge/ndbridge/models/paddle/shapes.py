@@ -58,7 +58,7 @@ class Shapes:
 
     def _apply(self, rules: "dict[str, Rule]", op: Op) -> Sizes | None:
         try:
-            return rules[op.name](op, self)
+            return rules[op.name](op, self) if op.name in rules else None
         except _NOT_KNOWN:
             return None
 
@@ -87,8 +87,12 @@ def _same(op: Op, known: Shapes) -> Sizes:
 
 
 def _broadcast(shapes: Sequence[Sizes]) -> Sizes:
-    axes = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
-    return [max(sizes, key=lambda size: (size not in (1, None), size != 1)) for sizes in axes][::-1]
+    result: Sizes = [1] * max(map(len, shapes))
+    for sizes in shapes:
+        for axis, size in enumerate(sizes, len(result) - len(sizes)):
+            if size != 1 and result[axis] in (1, None):
+                result[axis] = size
+    return result
 
 
 def _elementwise(op: Op, known: Shapes) -> Sizes:
