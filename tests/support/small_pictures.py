@@ -34,8 +34,8 @@ def _functions():
     from paddle.nn import functional as F  # noqa: N812
     from paddle.static.nn import cond, while_loop
 
-    def conv(x, channels=2, **options):
-        return nn.Conv2D(channels, 2, 5, **options)(x)
+    def conv(x, **options):
+        return nn.Conv2D(2, 2, 5, **options)(x)
 
     def words(x):
         return nn.Embedding(9, 4)(x.astype("int64"))
@@ -79,22 +79,13 @@ def _functions():
 
 
 def _export(folder):
-    import paddle
-    from paddle import static
-
     from sweep import legacy
+    from sweep.case import Case, Input
 
     legacy.restore_exporters()
-    paddle.enable_static()
     for name, function in _functions().items():
-        program, startup = static.Program(), static.Program()
-        with static.program_guard(program, startup):
-            feed = static.data("x", SHAPES[name][0] if name in SHAPES else PICTURE, "float32")
-            result = function(feed)
-        executor = static.Executor(paddle.CPUPlace())
-        executor.run(startup)
-        prefix = str(folder / name / "inference")
-        static.save_inference_model(prefix, [feed], result, executor, program=program)
+        feed = Input(SHAPES[name][0] if name in SHAPES else PICTURE, ())
+        Case(name, lambda w, x, f=function: f(x), (feed,)).export(str(folder / name / "inference"))
 
 
 if __name__ == "__main__":

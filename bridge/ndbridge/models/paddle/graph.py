@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ndbridge.kernels.paddle.loader import import_paddle
 from ndbridge.memory.dtypes import BFLOAT16, DType
 from ndbridge.memory.layout import Shape
+
+_Rule = TypeVar("_Rule")
 
 # Each dtype's number in a .pdmodel, and its name in a .json.
 _DTYPES: list[tuple[int, str, DType]] = [
@@ -123,6 +125,11 @@ class Graph:
     outputs: list[Value] = field(default_factory=list)
     parameters: list[Value] = field(default_factory=list)
     """Those that the parameter file holds."""
+
+
+def for_ops(names: str, rule: _Rule) -> dict[str, _Rule]:
+    """Returns the rows of a table that give several ops one rule. Spaces separate their names."""
+    return dict.fromkeys(names.split(), rule)
 
 
 def protos() -> Any:

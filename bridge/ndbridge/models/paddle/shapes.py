@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ndbridge.memory.layout import Shape
-from ndbridge.models.paddle.graph import Graph, Op, Value
+from ndbridge.models.paddle.graph import Graph, Op, Value, for_ops
 
 Sizes: TypeAlias = list[Any]
 """A shape, in which None stands for a size that is not known."""
@@ -269,22 +269,18 @@ def _literal(op: Op, known: Shapes) -> Sizes:
     return [int(number)]
 
 
-def _each(names: str, rule: Rule) -> dict[str, Rule]:
-    return dict.fromkeys(names.split(), rule)
-
-
 WINDOWED: dict[str, Rule] = {
-    **_each("conv2d depthwise_conv2d conv3d", _convolution),
-    **_each(
+    **for_ops("conv2d depthwise_conv2d conv3d", _convolution),
+    **for_ops(
         "conv2d_transpose depthwise_conv2d_transpose conv3d_transpose", _transposed_convolution
     ),
-    **_each("pool2d pool3d max_pool2d_with_index max_pool3d_with_index", _pool),
+    **for_ops("pool2d pool3d max_pool2d_with_index max_pool3d_with_index", _pool),
 }
 """The ops that move a window over a picture."""
 
 _SHAPE_RULES: dict[str, Rule] = {
     **WINDOWED,
-    **_each(
+    **for_ops(
         """
         fetch assign cast scale clip dropout pow abs sign square sqrt rsqrt reciprocal exp expm1 log
         log2 log10 log1p erf sin cos floor ceil round flip roll full_like channel_shuffle
@@ -294,10 +290,10 @@ _SHAPE_RULES: dict[str, Rule] = {
         """,
         _same,
     ),
-    **_each("add subtract multiply divide maximum minimum elementwise_pow where", _elementwise),
-    **_each("nearest_interp bilinear_interp", _resize),
-    **_each("slice strided_slice", _slice),
-    **_each("max mean min sum", _reduce),
+    **for_ops("add subtract multiply divide maximum minimum elementwise_pow where", _elementwise),
+    **for_ops("nearest_interp bilinear_interp", _resize),
+    **for_ops("slice strided_slice", _slice),
+    **for_ops("max mean min sum", _reduce),
     "concat": _concat,
     "embedding": lambda op, known: [*known[op.operands[0]], known[op.operands[1]][1]],
     "flatten": _flatten,
@@ -312,9 +308,9 @@ _SHAPE_RULES: dict[str, Rule] = {
 
 # A reshape is often given sizes that the program reads from another tensor.
 _CONTENT_RULES: dict[str, Rule] = {
-    **_each("shape shape64", _same),
-    **_each("full full_int_array", _literal),
-    **_each("assign cast reshape", lambda op, known: known.contents(op.operands[:1])),
+    **for_ops("shape shape64", _same),
+    **for_ops("full full_int_array", _literal),
+    **for_ops("assign cast reshape", lambda op, known: known.contents(op.operands[:1])),
     "slice": lambda op, known: known.contents(op.operands[:1])[_cuts(op, known)[0]],
     "stack": lambda op, known: known.contents(op.operands),
 }

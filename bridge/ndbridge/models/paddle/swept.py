@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from ndbridge.memory.dtypes import BOOL, FLOAT32, INT64, as_dtype
-from ndbridge.models.paddle.graph import Op
+from ndbridge.models.paddle.graph import Op, for_ops
 
 Rule: TypeAlias = Callable[[Op], bool]
 
@@ -22,10 +22,6 @@ DTYPES = frozenset({FLOAT32, as_dtype("int32"), INT64, BOOL})
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
-
-
-def _each(names: str, rule: Rule) -> dict[str, Rule]:
-    return dict.fromkeys(names.split(), rule)
 
 
 def _always(op: Op) -> bool:
@@ -91,10 +87,10 @@ ONEDNN: dict[str, Rule] = {
     "batch_norm": _batch_norm,
     "conv2d_transpose": _transposed_convolution,
     "pool2d": _pool,
-    **_each("add multiply", _binary),
+    **for_ops("add multiply", _binary),
     "matmul": lambda op: all(len(x.shape) > 1 for x in op.operands),
-    **_each("relu sigmoid tanh gelu leaky_relu softmax concat scale", _always),
-    **_each("flatten reshape transpose full", _always),
+    **for_ops("relu sigmoid tanh gelu leaky_relu softmax concat scale", _always),
+    **for_ops("flatten reshape transpose full", _always),
     "relu6": functools.partial(_has, threshold=6),
     "swish": functools.partial(_has, beta=1),
     "hardswish": functools.partial(_has, threshold=6, scale=6, offset=3),
