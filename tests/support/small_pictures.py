@@ -15,6 +15,7 @@ SHAPES = {
     "cropped": (PICTURE, (1, 2, 6, 6), (1, 2, 3, 3)),
     "every other pixel": (PICTURE, (1, 2, 9, 9), (1, 2, 3, 3)),
     "enlarged": (PICTURE, (1, 2, 3, 3), (1, 2, 1, 1)),
+    "scaled": (PICTURE, (1, 2, 3, 3), (1, 2, 1, 1)),
     "resized to a shape": (PICTURE, (1, 2, 5, 5), (1, 2, 2, 2)),
     "deconvolved": (PICTURE, (1, 2, 3, 3), (1, 2, 1, 1)),
     "rows of pixels": ((1, -1), (1, 50), (1, 10)),
@@ -55,6 +56,10 @@ def _functions():
         start = [paddle.zeros([1], "int64"), x * 2]
         return while_loop(lambda n, y: n < 2, lambda n, y: [n + 1, y + layer(y + bias)], start)[1]
 
+    def scaled(x):
+        scales = paddle.stack([paddle.full([], 2.0)] * 2)
+        return conv(F.interpolate(x, scale_factor=scales))
+
     return {
         "sentence": lambda x: nn.Conv1D(4, 2, 5)(words(x).transpose([0, 2, 1])),
         "sentence as a picture": lambda x: nn.Conv2D(1, 2, (5, 4))(words(x).unsqueeze(1)),
@@ -75,6 +80,7 @@ def _functions():
         "pooled with indices": lambda x: F.max_pool2d(x, 5, 1, return_mask=True)[0],
         "chosen by size": chosen,
         "loop": loop,
+        "scaled": scaled,
     }
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ndbridge.memory.dtypes import FLOAT32
 from ndbridge.memory.layout import Shape
 from ndbridge.models.paddle.graph import Graph, Op, Value, for_ops
 
@@ -166,9 +167,10 @@ def _pool(op: Op, known: Shapes) -> Sizes:
 
 def _resize(op: Op, known: Shapes) -> Sizes:
     picture = known[op.operands[0]][picture_axes(op)]
-    if len(op.operands) > 1:
-        return _with_picture(op, known, known.contents(op.operands[1:]))
-    if scales := op.attributes.get("scale"):
+    given = op.operands[1:]  # Integers are the new sizes, and floats are scales.
+    if given and given[0].dtype != FLOAT32:
+        return _with_picture(op, known, known.contents(given))
+    if scales := known.contents(given) or op.attributes.get("scale"):
         pairs = zip(picture, scales, strict=True)
         return _with_picture(op, known, [int(np.float32(scale) * size) for size, scale in pairs])
     return _with_picture(op, known, [op.attributes["out_h"], op.attributes["out_w"]])
