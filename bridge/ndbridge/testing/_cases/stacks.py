@@ -31,7 +31,7 @@ def _on_small_stack(work: Callable[[], Any]) -> Any:
     return outcome.result()
 
 
-@case(9)
+@case(9, is_race=True)  # Whether an overflow crashes depends on what lies beyond the stack.
 def linear_algebra_on_a_small_stack(control: bool) -> None:
     matrix = s.new_manager().eye(300).mul(2)
     if control:  # The same kernel, on the caller's thread and not on one of the engine's.
