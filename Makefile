@@ -8,8 +8,9 @@ RESNET := build/models/resnet18
 IMAGE ?= $(RESNET)/cat.png
 CALLS ?= 1e9
 
-# Without this, DJL contacts the cloud metadata address.
+# Without these, DJL contacts the cloud metadata address, and the others send telemetry.
 export OPT_OUT_TRACKING := true
+export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 export NDBRIDGE_PYTHON := $(CURDIR)/$(BIN)/python
 # Jep is compiled against this JDK.

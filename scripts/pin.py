@@ -4,6 +4,7 @@ Then it checks that each has a wheel for every platform and Python that the engi
 """
 
 import itertools
+import os
 import re
 import subprocess
 import sys
@@ -19,6 +20,7 @@ PLATFORMS = ["x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-d
 # PyPI has no Paddle for the rest.
 TARGETS = {
     "core": ([*PYTHONS, "3.14"], [*PLATFORMS, "aarch64-manylinux_2_28"]),
+    "onnx": ([*PYTHONS, "3.14"], [*PLATFORMS, "aarch64-manylinux_2_28"]),
     "paddle": (PYTHONS, PLATFORMS),
 }
 # Every Python from 3.11 on then gets the NumPy that the tests run on.
@@ -28,7 +30,8 @@ LIMITS = ["numpy<2.5"]
 def uv(*arguments, text=""):
     command = [sys.executable, "-m", "uv", "pip", *map(str, arguments), "--only-binary=:all:"]
     command += ["--no-python-downloads", "--python", sys.executable]
-    return subprocess.run(command, input=text, capture_output=True, text=True)
+    variables = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": "14.0"}  # As ONNX Runtime needs.
+    return subprocess.run(command, input=text, capture_output=True, text=True, env=variables)
 
 
 def pin(name, requirements, without=()):
@@ -56,8 +59,13 @@ def has_wheels(name, python, platform):
 def main():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     core = pin("core", [*project["dependencies"], "packaging", *LIMITS])
-    paddle = project["optional-dependencies"]["paddle"]
-    pin("paddle", [*core, *paddle], without={line.partition("==")[0] for line in core})
+    extras, names = project["optional-dependencies"], {line.partition("==")[0] for line in core}
+    onnx = pin("onnx", [*core, *extras["onnx"]], without=names)
+    # Paddle's layer rests on ONNX's, which has some packages only for some Pythons.
+    names |= {line.partition("==")[0] for line in onnx if ";" not in line}
+    paddle = [each for each in extras["paddle"] if not each.startswith("ndbridge")]
+    shared = [line for line in onnx if ";" not in line]
+    pin("paddle", [*core, *shared, *paddle], without=names)
     results = [
         has_wheels(name, python, platform)
         for name, targets in TARGETS.items()

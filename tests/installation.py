@@ -46,8 +46,11 @@ def java(class_path, *arguments, **settings):
 def test_maven_with_one_dependency(repository, project, paddle_models, tmp_path):
     path, settings = build_with_maven(project, repository), newcomer.settings(tmp_path)
     assert java(path, "App", project / "model", "python", **settings) == DOUBLED
-    assert list(settings["DJL_CACHE_DIR"].glob("*/paddle-*")) == []
+    assert list(settings["DJL_CACHE_DIR"].glob("*/onnx-*")) == []
     assert java(path, "App", paddle_models / "pdmodel" / "dense", "paddle", **settings) == DENSE
+    assert list(settings["DJL_CACHE_DIR"].glob("*/paddle-*")) == []
+    ruleless = paddle_models / "json" / "ruleless dense"
+    assert java(path, "App", ruleless, "paddle", **settings) == DENSE
 
     old = newcomer.write_model(tmp_path / "old", "numpy<2", "numpy", "__version__[0]")
     path.append(STAGED / "classes")
@@ -74,7 +77,7 @@ def test_gradle_with_no_python_and_an_archive(repository, project, paddle_models
     output_of(run(*GRADLE, repository, "-p", project, "-Ppython", "installDist", timeout=900))
     path = [project / "build" / "install" / "first-prediction" / "lib" / "*"]
     settings = {**newcomer.settings(tmp_path), "PATH": tmp_path}
-    java(path, "org.ndbridge.Prepare", "--paddle", **settings)
+    java(path, "org.ndbridge.Prepare", "--onnx", **settings)
     output_of(run("tar", "-cf", tmp_path / "cache.tar", "-C", settings["DJL_CACHE_DIR"], "."))
     shutil.rmtree(settings["DJL_CACHE_DIR"])
     (tmp_path / "cache").mkdir()

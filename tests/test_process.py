@@ -230,15 +230,17 @@ WITHOUT_PADDLE = """
     import sys
     sys.modules["paddle"] = None
     import ndbridge, pytest
-    with pytest.raises(NotImplementedError, match="extra 'paddle'"):
-        ndbridge.load_model(sys.argv[1])
+    with ndbridge.load_model(f"{sys.argv[1]}/dense") as model:
+        assert model.predict([[1, 1, 1, 1]]).tolist() == [[19, 23, 27]]
+    with pytest.raises(NotImplementedError, match="thresholded_relu has no rule.*extra 'paddle'"):
+        ndbridge.load_model(f"{sys.argv[1]}/ruleless")
     x = ndbridge.NDManager().ones((8, 16, 64, 64)).set_requires_gradient()
     assert x.c_identity().convolution(x[:, :, :3, :3]).max().item() == 144
 """
 
 
 def test_without_paddle_all_else_works_and_the_rest_says_what_to_install(paddle_models):
-    output_of(run(*python_command(WITHOUT_PADDLE, paddle_models / "json" / "dense")))
+    output_of(run(*python_command(WITHOUT_PADDLE, paddle_models / "json")))
 
 
 def test_doctor_passes_here_and_names_a_missing_java(tmp_path):

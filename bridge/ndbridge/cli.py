@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--compare",
         action="store_true",
-        help="also run a Paddle model with and without oneDNN, and print differences and times",
+        help="also run a Paddle model compiled and on Paddle, and print the difference and times",
     )
     run.set_defaults(command=_run)
 
@@ -99,10 +99,10 @@ def _run(args: argparse.Namespace) -> int:
         raise ValueError(f"each of the options {args.option} must be KEY=VALUE")
     options = dict(option.split("=", 1) for option in args.option)
     is_paddle = args.engine in (None, "NDBridge", "PaddlePaddle") and not (
-        options.get("runtime") == "python" or args.model.endswith((".pt", ".onnx"))
+        options.get("runtime", "paddle") != "paddle" or args.model.endswith((".pt", ".onnx"))
     )
     if args.compare and not is_paddle:
-        raise ValueError("--compare is for Paddle models, which alone have two sets of kernels")
+        raise ValueError("--compare is for Paddle models, which alone have two ways to run")
     inputs = [item for path in args.inputs for item in files.read(path).items()]
     load = functools.partial(load_model, args.model, args.engine, classpath=args.classpath)
     with load(options) as model:
@@ -129,8 +129,7 @@ def _predict(model: Model, inputs: _Named) -> dict[str, Array]:
 
 def _compare(load: Callable[..., Model], options: dict[str, str], inputs: _Named) -> None:
     def timed(**changes: str) -> tuple[dict[str, Array], float]:
-        kept = {key: value for key, value in options.items() if key != "enableMKLDNN"}
-        with load(kept | changes) as model:
+        with load(options | changes) as model:
             results, seconds = _predict(model, inputs), []
             for _ in range(_TIMED_RUNS):
                 start = time.perf_counter()
@@ -138,18 +137,15 @@ def _compare(load: Callable[..., Model], options: dict[str, str], inputs: _Named
                 seconds.append(time.perf_counter() - start)
         return results, 1000 * min(seconds)
 
-    plain, milliseconds = timed(enableMKLDNN="false")
-    print(f"\n{'enableMKLDNN=false':20}{milliseconds:9.2f} ms")
-    # A worker runs the unchecked one, so that a crash is a result.
-    unchecked = {"enableMKLDNN": "true", "workers": "1"}
-    for label, changes in ("default", {}), ("enableMKLDNN=true", unchecked):
-        try:
-            results, milliseconds = timed(**changes)
-        except (OSError, ValueError, ModelError) as error:
-            print(f"{label:20}fails: {error}")
-        else:
-            gap = max(_difference(results[name], array) for name, array in plain.items())
-            print(f"{label:20}{milliseconds:9.2f} ms   largest difference {gap:.3g}")
+    ours, milliseconds = timed(kernels="onnx")
+    print(f"\n{'compiled':16}{milliseconds:9.2f} ms")
+    try:
+        theirs, milliseconds = timed(kernels="paddle")
+    except (OSError, ValueError, NotImplementedError, ModelError) as error:
+        print(f"{'kernels=paddle':16}fails: {error}")
+    else:
+        gap = max(_difference(ours[name], array) for name, array in theirs.items())
+        print(f"{'kernels=paddle':16}{milliseconds:9.2f} ms   largest difference {gap:.3g}")
 
 
 def _difference(first: Array, second: Array) -> float:

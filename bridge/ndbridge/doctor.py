@@ -1,6 +1,7 @@
 """Checks each part that ndbridge needs, and says how to mend the one that fails."""
 
 import importlib.metadata
+import importlib.util
 import locale
 import os
 import platform
@@ -23,6 +24,10 @@ with jpype.JClass("ai.djl.ndarray.NDManager").newBaseManager("NDBridge") as mana
     result = ndbridge.to_java([1.0, 2.0], manager).mul(jpype.JInt(2))
     print(ndbridge.from_java(result).tolist())
 """
+_ONNX_RUNTIME = """
+from ndbridge.models.onnx.session import onnxruntime
+print(onnxruntime().__version__, onnxruntime().get_device(), "build")
+"""
 _PADDLE = """
 from ndbridge.kernels.paddle.loader import import_paddle
 paddle = import_paddle("This needs")
@@ -43,6 +48,7 @@ def run() -> int:
         ("libpython", probe.find_libpython, "Without it, Java cannot start Python."),
         ("Java", _java_version, runtime.ADVICE),
         ("JPype", lambda: importlib.metadata.version("JPype1"), "Run: pip install JPype1"),
+        ("ONNX Runtime", _onnx_runtime, "Run: pip install --force-reinstall onnx onnxruntime"),
         ("Paddle", _paddle, "Run: pip install --force-reinstall paddlepaddle"),
         ("Python to Java", _python_to_java, f"JPype must find libjvm. {runtime.ADVICE}"),
         ("Java to Python", _java_to_python, "Mend the failures above, or the one in this message."),
@@ -97,9 +103,15 @@ def _java_version() -> str:
     return f"{version[1]} at {_java()}"
 
 
+def _onnx_runtime() -> str:
+    if not importlib.util.find_spec("onnxruntime"):
+        return "not installed; Paddle and ONNX models need the extra 'onnx'"
+    return _output(sys.executable, "-c", _ONNX_RUNTIME)
+
+
 def _paddle() -> str:
     if not loader.is_installed():
-        return "not installed; for Paddle models, run: pip install paddlepaddle"
+        return "not installed; fine-tuning and a few Paddle models need the extra 'paddle'"
     return _output(sys.executable, "-c", _PADDLE)
 
 

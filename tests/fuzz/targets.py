@@ -18,10 +18,12 @@ from ndbridge.errors import ClosedError, MalformedModelError, ModelError
 from ndbridge.jvm.calls import channel  # noqa: F401 - it gives the decoder its tables
 from ndbridge.memory.dtypes import ALL
 from ndbridge.models.interface import Call
-from ndbridge.models.paddle import program
+from ndbridge.models.paddle import reading
 from ndbridge.models.paddle.files import ModelFiles
 from ndbridge.models.python import content, values
 from ndbridge.models.workers import messages
+from ndbridge.programs.paddle.rules.declare import NoRuleError
+from ndbridge.programs.paddle.translation import translate
 from support import ROOT
 
 ATOMS = [
@@ -54,11 +56,12 @@ def paddle_model(data, folder):
     path = folder / ("model.json" if data[:1] == b"j" else "model.pdmodel")
     path.write_bytes(description)
     path.with_suffix(".pdiparams").write_bytes(parameters)
-    with contextlib.suppress(MalformedModelError):
-        found = program.read(ModelFiles.of(path))
-        for spec in (*found.inputs, *found.outputs):
+    with contextlib.suppress(MalformedModelError, NoRuleError):
+        found = reading.read_program(ModelFiles.of(path))
+        for spec in reading.specs([*found.inputs.items(), *found.outputs]):
             assert type(spec.name) is str
             assert all(type(size) is int and -1 <= size < 2**63 for size in spec.shape)
+        translate(found, reading.read_parameters(ModelFiles.of(path), found))
 
 
 def call_request(data, folder):

@@ -85,10 +85,8 @@ def _functions():
 
 
 def _export(folder):
-    from sweep import legacy
     from sweep.case import Case, Input
 
-    legacy.restore_exporters()
     for name, function in _functions().items():
         feed = Input(SHAPES[name][0] if name in SHAPES else PICTURE, ())
         Case(name, lambda w, x, f=function: f(x), (feed,)).export(str(folder / name / "inference"))

@@ -1,179 +1,83 @@
-"""Runs the sweep: `python -m sweep [json|pdmodel|both] [PATTERN]`, in the folder tests.
+"""Runs the sweep: `python -m sweep [--format F] [--group G] [PATTERN]`, in the folder tests.
 
-Paddle is imported once, and each case runs in a forked child, so that a crash is a result.
+Paddle exports each case, and answers its inputs op by op. Then the engine, without Paddle, must
+give those answers or refuse. Paddle 3 writes the .json, and Paddle 2.6 the .pdmodel.
 """
 
 import argparse
 import collections
-import json
-import logging
 import os
+import pickle
 import re
-import signal
+import subprocess
 import sys
-import tempfile
-import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
-from ndbridge.errors import ModelError
-from ndbridge.kernels.paddle.loader import import_paddle
-from ndbridge.models.interface import Request
-from ndbridge.models.paddle import files, plan, swept
-from ndbridge.models.paddle.model import PaddleModel
-from ndbridge.models.paddle.shapes import Shapes
+from ndbridge.programs.paddle.old_ops import OLD_OPS
+from ndbridge.programs.paddle.rules import RULES
+from support import ROOT, environment, packages
+from sweep import judge
 
 FORMATS = ("json", "pdmodel")
-SECONDS_FOR_A_CASE = 600
+GROUPS = ("arithmetic", "tensors", "pictures", "sequences", "detection", "vision", "toolkits")
 
 
 def main():
     parser = argparse.ArgumentParser("sweep", description=__doc__)
-    parser.add_argument("format", nargs="?", default="both", choices=(*FORMATS, "both"))
     parser.add_argument("pattern", nargs="?", default="", help="run the cases whose names match")
-    parser.add_argument("--unchecked", action="store_true", help="as with enableMKLDNN=true")
+    parser.add_argument("--format", action="append", choices=FORMATS)
+    parser.add_argument("--group", action="append", choices=GROUPS)
+    parser.add_argument("--folder", type=Path, default=ROOT / "build" / "sweep")
+    parser.add_argument("--reuse", action="store_true", help="take the folder's earlier exports")
     args = parser.parse_args()
-    formats = FORMATS if args.format == "both" else [args.format]
-    options = {"enableMKLDNN": "true"} if args.unchecked else {}
-    with ProcessPoolExecutor(len(formats)) as pool:  # A process of Paddle saves only one format.
-        jobs = [pool.submit(sweep, form, args.pattern, options) for form in formats]
-        passed, reached = zip(*(job.result() for job in jobs), strict=True)
-    unearned = swept.KNOWN.difference(*reached) if formats == FORMATS and not args.pattern else ()
-    if unearned:
-        print("No case reaches these ops of the table:", *sorted(unearned))
-    return int(not all(passed) or bool(unearned))
+    formats, groups = args.format or FORMATS, args.group or GROUPS
+    if not args.reuse:
+        # The answers that come with the .json count for both formats.
+        packages.exporter_of(formats[-1])
+        if "toolkits" in groups:
+            packages.toolkits()
+        jobs = [(form, group) for group in groups for form in sorted({"json", *formats})]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda job: export(args.folder, *job, args.pattern), jobs))
+    passed, reached = True, set()
+    for form in formats:
+        folders = [
+            file.parent
+            for group in groups
+            for file in sorted((args.folder / form / group).glob("*/case.pickle"))
+            if re.search(args.pattern, pickle.loads(file.read_bytes())["name"])
+        ]
+        passed &= check(form, folders, reached)
+    if not (args.pattern or args.format or args.group):
+        unearned = {*RULES, *(f"{name} of a .pdmodel" for name in OLD_OPS)} - reached
+        if unearned:
+            print("No case reaches these:", ", ".join(sorted(unearned)))
+        passed &= not unearned
+    return int(not passed)
 
 
-def sweep(form, pattern, options):
-    """Returns whether the cases passed in one format, and the ops that they had."""
-    os.environ.update(FLAGS_enable_pir_api=str(int(form == "json")))
-    warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
-    paddle = import_paddle("The sweep needs")
-    # A release must be able to earn its place in the table.
-    swept.BUILDS |= {plan.build(paddle.__version__)}
-    from sweep.cases import all_cases
+def export(folder, form, group, pattern):
+    changes = {"OMP_NUM_THREADS": 1, "PYTHONPATH": packages.exporter_of(form)}
+    command = [sys.executable, "-m", "sweep.export", folder / form / group, group, pattern]
+    subprocess.run(command, env=environment(**changes), cwd=ROOT / "tests", check=True)
 
-    counts, reached = collections.Counter(), set()
-    for case in all_cases():
-        if re.search(pattern, case.name):
-            report = isolated(case, options)
-            counts[report["verdict"]] += 1
-            reached.update(report.get("reached", ()))
-            if "detail" in report:
-                print(f"{form} {report['verdict']}: {case.name}: {report['detail']}", flush=True)
-    right = counts["on oneDNN"] + counts["plain"]
+
+def check(form, folders, reached):
+    """Prints what is wrong or skipped, and a summary. Tells whether all is right."""
+    counts = collections.Counter()
+    with ProcessPoolExecutor() as pool:
+        for report in pool.map(judge.case, folders):
+            counts.update(report.counts)
+            reached.update(report.reached)
+            for line in report.remarks:
+                print(f"{form} {line}", flush=True)
     print(
-        f"{form}: {right} right, {counts['on oneDNN']} of them on oneDNN; "
-        f"{counts['FAILED']} wrong; {counts['skipped']} skipped",
+        f"{form}: {counts['right']} right, {counts['wrong']} wrong, {counts['skipped']} skipped; "
+        f"{counts['good']} good inputs, {counts['bad']} bad ones",
         flush=True,
     )
-    return right > 0 and not counts["FAILED"], reached
-
-
-def isolated(case, options):
-    """Returns the last report that a child wrote before it ended."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        child = os.fork()
-        if not child:
-            try:
-                signal.alarm(SECONDS_FOR_A_CASE)
-                for number, name in ((1, "out"), (2, "err")):
-                    os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), number)
-                for report in check(case, folder, options):
-                    (folder / "report").write_text(json.dumps(report), encoding="utf-8")
-            finally:
-                os._exit(0)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        report = json.loads((folder / "report").read_text(encoding="utf-8"))
-        if status:
-            report["detail"] += f": {signal.Signals(-status).name}"
-        elif printed := (folder / "out").read_text(encoding="utf-8"):
-            report |= {"verdict": "FAILED", "detail": f"it prints {printed[:80]!r}"}
-        return report
-
-
-def check(case, folder, options):
-    """Yields, before each step, the report that stands if the process dies in it."""
-    verdict, step = "skipped", "Paddle cannot export it"
-    try:
-        yield {"verdict": verdict, "detail": step}
-        eager = case.export(str(folder / "model" / "inference"))
-        verdict, step = "FAILED", "loading"
-        yield {"verdict": verdict, "detail": step}
-        request = Request(folder / "model", None, None, options, None)
-        model = PaddleModel(files.find(request), request)
-        rescued = note_rescues()
-        session, compared = model.open_session(None), 0
-        for step, arrays in case.feeds():
-            yield {"verdict": verdict, "detail": step}
-            compared += compare(session, eager, arrays, model.program.graph)
-            assert not rescued, f"oneDNN failed where the plain kernels did not: {rescued[0]}"
-        assert compared, "eager Paddle took none of the inputs"
-        names = [op.name for op in model.program.graph.ops]
-        passed = {"verdict": "on oneDNN" if model.plan.uses_onednn else "plain", "reached": names}
-        yield {"verdict": verdict, "detail": "closing"}
-        del model, session
-    except Exception as error:
-        yield {"verdict": verdict, "detail": f"{step}: {' '.join(str(error).split())[:300]}"}
-    else:
-        yield passed
-
-
-def note_rescues():
-    """Returns a list of oneDNN's errors that the engine hides. Each hints at a wrong answer."""
-    errors, rescue = [], PaddleModel._predict_plainly
-
-    def noting(self, arrays, lods, reason):
-        outputs = rescue(self, arrays, lods, reason)
-        if any(output.array.size for output in outputs):  # No value of an empty result is wrong.
-            errors.append(str(reason))
-        return outputs
-
-    PaddleModel._predict_plainly = noting
-    return errors
-
-
-def compare(session, eager, arrays, graph):
-    """Raises unless the engine gives eager Paddle's answer. Tells whether there was one."""
-    import paddle
-
-    failure = None
-    try:
-        actual = [
-            output.array for output in session([x.copy() for x in arrays], [()] * len(arrays))
-        ]
-    except (ValueError, ModelError) as error:
-        if not all(x.size for x in arrays) or "too small" in str(error):
-            return False  # These may be refused, and eager Paddle may crash on them.
-        failure = error
-    try:
-        expected = eager(*map(paddle.to_tensor, arrays))
-        expected = [x.numpy() for x in paddle.utils.flatten(expected)]
-    except Exception:
-        return False
-    if failure:
-        raise failure
-    check_shapes(graph, arrays, expected)
-    for ours, theirs in zip(actual, expected, strict=True):
-        scale = (
-            np.abs(theirs[np.isfinite(theirs)]).max(initial=0) if theirs.dtype.kind == "f" else 0
-        )
-        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4 * scale, strict=True)
-    return True
-
-
-def check_shapes(graph, arrays, outputs):
-    """Raises if a size that the engine works out beforehand is not the true one."""
-    known = Shapes(graph, [x.shape for x in arrays])
-    for op in graph.ops:
-        known.follow(op)
-    for value, output in zip(graph.outputs, outputs, strict=True):
-        pairs = zip(known[value], output.shape, strict=False)
-        assert all(ours in (None, true) for ours, true in pairs), (known[value], output.shape)
+    return counts["right"] > 0 and not counts["wrong"]
 
 
 if __name__ == "__main__":

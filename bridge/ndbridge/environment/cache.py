@@ -39,7 +39,7 @@ class Cache:
     base_python: str
 
     def pinned_layer(self, name: str) -> Path:
-        """Returns the layer `core` or `paddle`, of the versions and hashes that ndbridge ships."""
+        """Returns the layer `core`, `onnx` or `paddle`, of the versions and hashes that ship."""
         pins = _PINS / f"{name}.txt"
         return self.layer(name, pins, pins.read_bytes(), _PINNED)
 

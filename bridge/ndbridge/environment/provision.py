@@ -1,7 +1,7 @@
 """Builds the engine's own environment on the Python that runs this, and names its interpreter.
 
 Java runs it from the copy of the package that it has unpacked, with the cache folder as the first
-argument. `--paddle` and model folders may follow, whose packages are then installed too.
+argument. `--onnx`, `--paddle` and model folders may follow, whose packages are installed too.
 """
 
 import logging
@@ -30,12 +30,14 @@ def main(folder: str, *wanted: str) -> None:
         _check_python()
         interpreter = own.interpreter()
         for item in wanted:
-            if item == "--paddle":
-                requirements.paddle_layer(own)
+            if item in ("--onnx", "--paddle"):
+                requirements.layers(own, item.removeprefix("--"))
             elif Path(item, requirements.FILE).is_file():
                 requirements.model_layer(own, Path(item))
             else:
-                print(f"{item} has no {requirements.FILE}. For a Paddle model, pass --paddle.")
+                print(
+                    f"{item} has no {requirements.FILE}. For a Paddle or ONNX model, pass --onnx."
+                )
     except OSError as error:
         print(f"\0{error}")
         sys.exit(_UNSUITABLE if isinstance(error, UnsuitablePythonError) else 1)

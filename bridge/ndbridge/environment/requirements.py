@@ -12,16 +12,26 @@ from ndbridge.environment import cache, requirements_file
 from ndbridge.system import shell
 
 FILE = "requirements.txt"
+_EXTRAS = {
+    "onnx": ("ONNX Runtime", ("onnx", "onnxruntime")),
+    "paddle": ("PaddlePaddle", ("paddle",)),
+}
 _NEWEST_PYTHON_FOR_PADDLE = (3, 13)
 
 _path_lock = threading.Lock()
 
 
-def add_paddle() -> None:
-    """Makes Paddle importable, if the environment is the engine's own."""
-    own = cache.current()
-    if own is not None and importlib.util.find_spec("paddle") is None:
-        layer = paddle_layer(own)
+def need(extra: str, what_needs: str) -> None:
+    """Makes the packages of an extra of ndbridge importable, or says what to install."""
+    name, modules = _EXTRAS[extra]
+    if all(map(importlib.util.find_spec, modules)):
+        return
+    if (own := cache.current()) is None:
+        raise NotImplementedError(
+            f"{what_needs} {name}, which is not installed in {sys.executable}: install ndbridge "
+            f"with its extra '{extra}'"
+        )
+    for layer in layers(own, extra):
         with _path_lock:
             _activate(layer)
 
@@ -61,8 +71,10 @@ def advice(model_folder: Path) -> str:
     return f"\nThe model lists what it needs in {file}. To install that, run: {command}"
 
 
-def paddle_layer(own: cache.Cache) -> Path:
-    """Returns the folder that has Paddle."""
+def layers(own: cache.Cache, extra: str) -> list[Path]:
+    """Returns the folders that have the packages of an extra. That of Paddle includes ONNX's."""
+    if extra == "onnx":
+        return [own.pinned_layer(extra)]
     if sys.version_info[:2] > _NEWEST_PYTHON_FOR_PADDLE:
         raise OSError(
             f"Paddle has no build for a Python as new as {own.base_python}. Add the dependency "
@@ -73,7 +85,7 @@ def paddle_layer(own: cache.Cache) -> Path:
             "PyPI has no Paddle 3.3 for Linux on Arm. Install Paddle and ndbridge into a Python of "
             "your own, and name that with NDBRIDGE_PYTHON."
         )
-    return own.pinned_layer("paddle")
+    return [own.pinned_layer("onnx"), own.pinned_layer(extra)]
 
 
 def model_layer(own: cache.Cache, model_folder: Path) -> Path:

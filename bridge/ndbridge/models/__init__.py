@@ -1,1 +1,1 @@
-"""Running models: Paddle Inference, a folder's `model.py`, and either in worker processes."""
+"""Running models: a Paddle or ONNX program or a folder's `model.py`, here or in workers."""

@@ -1,11 +1,12 @@
 """What every kind of model offers, and what says which one to load.
 
-DJL talks to a `Model` and its `Predictor`s. A library that only maps arrays to arrays, as Paddle
-Inference does, implements the smaller `Runner` and `Session`, which `runners.py` adapts.
+DJL talks to a `Model` and its `Predictor`s. A library that only maps arrays to arrays, as ONNX
+Runtime does, implements the smaller `Runner` and `Session`, which `runners.py` adapts.
 """
 
 import abc
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -13,15 +14,23 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 from ndbridge.memory.dtypes import Array, DType
 from ndbridge.memory.layout import Shape
 
+_log = logging.getLogger("ndbridge")
+
+_MOST_WORKERS = _MOST_THREADS = 256
+_TIMEOUTS = ("timeout", "predict_timeout")  # The second is djl-serving's name.
+_COMMON_OPTIONS = frozenset(
+    {"runtime", "modelName", "trainParam", "workers", "threads", *_TIMEOUTS}
+)
+
 Lod: TypeAlias = Sequence[Sequence[int]]
 """Paddle's level of detail: for each level, the offsets of its sequences."""
 
 
 class Spec(NamedTuple):
-    """A declared input or output. A size of -1 is decided at run time."""
+    """A declared input or output. A size of -1 is decided at run time, and None is not declared."""
 
     name: str
-    shape: Shape
+    shape: Shape | None
     dtype: DType | None
 
 
@@ -41,6 +50,7 @@ class Runner(Protocol):
     """A loaded model. It lives until nothing refers to it, so no call outlives it."""
 
     folder: Path
+    version: str
     inputs: Sequence[Spec]
     outputs: Sequence[Spec]
 
@@ -111,6 +121,8 @@ class Description(NamedTuple):
     kind: Literal["arrays", "callable", "handler"] = "arrays"
     streams: bool = False
     has_sessions: bool = False
+    version: str = ""
+    """What differs if the model is loaded again from files that have changed."""
 
 
 class Model(Protocol):
@@ -134,6 +146,34 @@ class Request:
     gpu: int | None
     arguments: Mapping[str, str] = field(default_factory=dict)
     """What `Criteria.optArgument` was given, which only a Python model reads."""
+    is_in_worker: bool = False
+
+    @property
+    def workers(self) -> int:
+        """How many processes of its own the model is to run in."""
+        return self.count("workers", 0, _MOST_WORKERS)
+
+    @property
+    def threads(self) -> int:
+        """How many calls may be in a Python model at once."""
+        return self.count("threads", 1, _MOST_THREADS) or 1
+
+    @property
+    def timeout(self) -> float | None:
+        """The seconds that a call may take."""
+        text = next((self.options[key] for key in _TIMEOUTS if key in self.options), None)
+        if text is None:
+            return None
+        if not text.strip().replace(".", "", 1).isdecimal() or not 0 < float(text) <= 1e6:
+            raise ValueError(
+                f"the option timeout must be a positive number of seconds, not {text!r}"
+            )
+        return float(text)
+
+    def warn_of_unknown(self, known: Collection[str]) -> None:
+        """Logs the options that are neither every runtime's nor among the `known`."""
+        for key in sorted(self.options.keys() - _COMMON_OPTIONS - set(known)):
+            _log.warning("The model option %s has no effect.", key)
 
     def flag(self, key: str, default: bool) -> bool:
         """Returns a boolean option. One that is given without a value is true."""
@@ -148,18 +188,3 @@ class Request:
         if not text.isdecimal() or int(text) > limit:
             raise ValueError(f"the option {key} must be a number from 0 to {limit}, not {text!r}")
         return int(text)
-
-
-def search_folders(path: Path) -> list[Path]:
-    """Returns `path` and the folders nested alone in it, as archives have them."""
-    folders = [path]
-    while len(folders) < 8:
-        inside = [
-            child
-            for child in folders[-1].iterdir()
-            if child.is_dir() and not child.name.startswith((".", "__MACOSX"))
-        ]
-        if len(inside) != 1:
-            break
-        folders += inside
-    return folders

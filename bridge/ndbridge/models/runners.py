@@ -13,9 +13,8 @@ class RunnerModel:
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self.description = Description(
-            str(runner.folder), _describe(runner.inputs), _describe(runner.outputs)
-        )
+        ends = _describe(runner.inputs), _describe(runner.outputs)
+        self.description = Description(str(runner.folder), *ends, version=runner.version)
 
     def new_predictor(self, gpu: int | None) -> "_SessionPredictor":
         """Returns a predictor with a session of its own."""
@@ -29,7 +28,7 @@ class _SessionPredictor:
 
     def predict(self, call: Call, form: Form) -> list[Output]:
         if form != "arrays":
-            raise TypeError("a Paddle model takes and returns arrays: give it a translator")
+            raise TypeError("this model takes and returns arrays: give it a translator")
         arrays, lods = call.values, call.lods or [()] * len(call.values)
         if len(arrays) == len(self._inputs) and binds_by_name(call.names, self._inputs):
             order = [call.names.index(name) for name in self._inputs]

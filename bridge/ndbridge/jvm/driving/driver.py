@@ -21,7 +21,6 @@ from ndbridge.jvm.hosting.startup import start_jvm
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_ENGINES = {".pt": "PyTorch", ".onnx": "OnnxRuntime"}
 _OWN_NAMES = ("NDBridge", "PaddlePaddle")
 _URL = re.compile(r"[a-z][a-z0-9+]*:/|jar:")
 
@@ -148,6 +147,12 @@ def _by_position(result: Any) -> Any:
     return arrays[0] if len(arrays) == 1 else arrays
 
 
+def _default_engine(suffix: str, engines: Sequence[str]) -> str:
+    if suffix == ".onnx" and "OnnxRuntime" in engines:
+        return "OnnxRuntime"
+    return "PyTorch" if suffix == ".pt" else "NDBridge"
+
+
 def load_model(
     path: str | os.PathLike[str],
     engine: str | None = None,
@@ -159,15 +164,16 @@ def load_model(
 ) -> Model:
     """Loads a model from a folder, file, archive or URL, and starts a JVM if none is running.
 
-    `engine` is any DJL engine on the class path: by default NDBridge, or the one for a `.pt` or
-    `.onnx` file. `options` go to the engine. `translator` is a Java translator or translator
+    `engine` is any DJL engine on the class path: by default NDBridge, PyTorch for a `.pt` file, and
+    for an `.onnx` file DJL's own ONNX engine if it is there. `options` go to the engine.
+    `translator` is a Java translator or translator
     factory, or the name of its class, and `arguments` go to a factory. `classpath` is as for
     `start_jvm`.
     """
     start_jvm(classpath)
     location = os.fspath(path)
-    engine = engine or _ENGINES.get(Path(location).suffix, "NDBridge")
     engines = sorted(map(str, java("ai.djl.engine.Engine").getAllEngines()))
+    engine = engine or _default_engine(Path(location).suffix, engines)
     if engine not in engines:
         raise ValueError(f"the engine {engine} is not among {engines}: name its jars in classpath")
     translator = translator if translator is None else translation.instantiate(translator)

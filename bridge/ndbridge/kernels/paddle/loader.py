@@ -10,6 +10,7 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import re
 import sys
 import warnings
@@ -18,6 +19,8 @@ from types import ModuleType
 from typing import Any
 
 from ndbridge.environment import requirements
+
+_THREAD_LIMIT = "OMP_NUM_THREADS"
 
 
 def _disarm(module: ModuleType) -> None:
@@ -76,12 +79,7 @@ def is_installed() -> bool:
 def import_paddle(what_needs: str) -> Any:
     """Returns the `paddle` module, or says what to install."""
     if sys.modules.get("paddle") is None:
-        requirements.add_paddle()
-        if not is_installed():
-            raise NotImplementedError(
-                f"{what_needs} PaddlePaddle, which is not installed in {sys.executable}: install "
-                "ndbridge with its extra 'paddle', or run 'pip install paddlepaddle'"
-            )
+        requirements.need("paddle", what_needs)
     return _import()
 
 
@@ -89,7 +87,10 @@ def import_paddle(what_needs: str) -> Any:
 def _import() -> ModuleType:
     protect_signals()
     warnings.filterwarnings("ignore", "No ccache found")
+    had_limit = _THREAD_LIMIT in os.environ
     paddle = importlib.import_module("paddle")
+    if not had_limit:  # Paddle sets it to 1, for every library that starts later.
+        os.environ.pop(_THREAD_LIMIT, None)
     _check_version(paddle.__version__)
     return paddle
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ndbridge.models.interface import Request, search_folders
+from ndbridge.models import files
+from ndbridge.models.interface import Request
 
 _OLD_LAYOUTS = {"__model__": "__params__", "model": "params"}
 _SUFFIXES = (".json", ".pdmodel")
@@ -27,43 +28,27 @@ class ModelFiles:
         """Tells whether the program is in Paddle 3's format, and not a .pdmodel."""
         return self.program.suffix == ".json"
 
-    def stamp(self) -> list[tuple[int, int]]:
-        """Returns something that differs once either file has been replaced or removed."""
-        found = [file.stat() for file in (self.program, self.parameters) if file.is_file()]
-        return [(status.st_size, status.st_mtime_ns) for status in found]
 
-
-def find(request: Request) -> ModelFiles:
-    """Returns the model that `request` means."""
+def find_program(request: Request) -> Path | None:
+    """Returns the program that `request` means, if there is one."""
     path = request.path
-    if path.is_file():
-        if path.suffix != ".pdiparams":
-            return ModelFiles.of(path)
-        return find(Request(path.parent, path.stem, None, {}, None))
-    folders = search_folders(path)
-    for folder in folders:
-        programs = _programs_in(folder)
-        names = [request.prefix] if request.prefix else [request.name, "inference", "model"]
-        named = [p for name in names for p in programs if name in (p.stem, p.name)]
-        if named:
-            return ModelFiles.of(named[0])
-        if programs and (not request.prefix or programs[0].name in _OLD_LAYOUTS):
-            if len({program.stem for program in programs}) > 1:
-                listed = ", ".join(program.name for program in programs)
-                raise ValueError(f"{folder} has several models ({listed}): set the model's name")
-            return ModelFiles.of(programs[0])
-    hint = ""
-    if any((folder / "model.py").is_file() for folder in folders):
-        hint = ". Its model.py runs only with the option runtime=python"
-    stem = request.prefix or "inference"
-    raise FileNotFoundError(f"{path} has no {stem}.json, {stem}.pdmodel or __model__{hint}")
+    if not path.is_file():
+        return files.choose(request, _programs_in, list(_OLD_LAYOUTS))
+    if path.suffix == ".pdiparams":
+        return find_program(Request(path.parent, path.stem, None, {}, None))
+    is_program = path.suffix in _SUFFIXES or path.name in _OLD_LAYOUTS
+    is_asked_for = request.options.get("runtime", "").strip() == "paddle"
+    has_parameters = path.suffix != ".onnx" and ModelFiles.of(path).parameters.is_file()
+    return path if is_program or is_asked_for or has_parameters else None
 
 
 def _programs_in(folder: Path) -> list[Path]:
     """Returns the programs of a folder, the newest format first."""
-    files = [file for suffix in _SUFFIXES for file in sorted(folder.glob(f"*{suffix}"))]
-    files += [folder / name for name in _OLD_LAYOUTS]
-    return [f for f in files if f.is_file() and not f.name.startswith(".") and _is_program(f)]
+    found = [
+        file for suffix in _SUFFIXES for file in files.visible(folder) if file.suffix == suffix
+    ]
+    found += [folder / name for name in _OLD_LAYOUTS]
+    return [file for file in found if file.is_file() and _is_program(file)]
 
 
 def _is_program(file: Path) -> bool:

@@ -1,145 +1,127 @@
-"""One of Paddle's native predictors: what goes into it, and what comes out."""
+"""Paddle's own predictor in this process: what goes into it, and what comes out."""
 
-from collections.abc import Callable, Sequence
+import re
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ndbridge.kernels.paddle import tensors
+from ndbridge.errors import MalformedModelError, ModelError
+from ndbridge.kernels.paddle.loader import import_paddle
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array, canonical
-from ndbridge.models.interface import Lod, Output, Spec
-from ndbridge.models.paddle import native, thread
-from ndbridge.models.paddle.program import Program
+from ndbridge.models import inputs
+from ndbridge.models.interface import Lod, Output
+from ndbridge.models.paddle import reading, thread
+from ndbridge.models.paddle.config import Options, configure
+from ndbridge.models.paddle.files import ModelFiles
+from ndbridge.programs.paddle.program import PaddleProgram, flat
+from ndbridge.system.memory import trim_heap
 
-# What Paddle's input and output handles carry. A run without the GIL has only those.
-_HANDLE_DTYPES = frozenset(
-    map(np.dtype, "bool int8 uint8 int32 int64 float16 float32 float64".split())
+_PADDLE_ERRORS = (RuntimeError, ValueError, OSError, SystemError, LookupError, TypeError)
+# Ops that only read an input, and whose result is never its memory. Any other op might write to
+# it, or pass it on to one that does, once Paddle's passes have made ops work in place.
+_READERS = frozenset(
+    "conv2d depthwise_conv2d conv2d_transpose conv3d matmul matmul_v1 mul pool2d pool3d embedding "
+    "shape shape64".split()
 )
 
 
-def can_release_gil(program: Program, gpu: int | None) -> bool:
-    """Tells whether a program's runs can be parallel."""
-    specs = (*program.inputs, *program.outputs)
-    return (
-        gpu is None
-        and all(spec.dtype in _HANDLE_DTYPES for spec in specs)
-        # Handles go by name, and fail on a program that returns its input as it is.
-        and len({spec.name for spec in specs}) == len(specs)
-        and native.entry_points() is not None
-    )
-
-
 class Predictor:
-    """A native predictor, with its thread and its device context. It runs one call at a time."""
+    """Runs one call at a time, with the GIL. It ends with its last reference."""
 
-    def __init__(self, create: Callable[[], Any], program: Program, gpu: int | None) -> None:
-        self._inputs, self._only_read, self._gpu = program.inputs, program.only_read, gpu
-        self._kept_as = program.kept_as
-        self._native = native.entry_points() if can_release_gil(program, gpu) else None
-        self._predictor: Any = None
-        self._context: object = None
-        self._address: int | None = None
-        self._thread = thread.take()
-        try:
-            self._thread.call(lambda: self._open(create))
-        except BaseException:
-            self._thread.post(self._close)
-            raise
-
-    def clone(self) -> Any:
-        """Returns a native predictor that shares this one's weights, if it runs a .pdmodel."""
-        return self._predictor.clone()
+    def __init__(self, files: ModelFiles, options: Options, gpu: int | None) -> None:
+        create = import_paddle("A Paddle model needs").inference.create_predictor
+        program = reading.read_program(files)
+        self._inputs, self._gpu = reading.specs(program.inputs.items()), gpu
+        self._output_names = [name for name, _ in program.outputs]
+        self._only_read = only_read(program)
+        self._held: list[Any] = []
+        with tempfile.TemporaryDirectory() as scratch:
+            config = configure(files, program, options, gpu, Path(scratch))
+            try:
+                thread.call(lambda: self._held.append(create(config)))
+            except _PADDLE_ERRORS as error:
+                raise MalformedModelError(
+                    f"Paddle cannot read {files.program}: {_summary(error)}\nIf an old Paddle "
+                    "saved it, export it again with Paddle 2.6 or later."
+                ) from None
+        weakref.finalize(self, _free, self._held).atexit = False
 
     def run(self, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
-        """Returns outputs that the caller owns."""
-        return self._thread.call(lambda: self._run(arrays, lods))
-
-    def close(self) -> Callable[[], object]:
-        """Starts to free the predictor, and returns a function that waits until it is freed."""
-        return self._thread.post(self._close).get
-
-    def _open(self, create: Callable[[], Any]) -> None:
-        if self._native is not None:
-            self._context = self._native.enter_context()
-        self._predictor = create()
-        if self._native is not None:
-            self._address = self._native.address_of(self._predictor)
-
-    def _close(self) -> None:
-        self._predictor = None
-        if self._native is not None and self._context is not None:
-            self._native.leave_context(self._context)
-        thread.give_back(self._thread)
+        """Returns outputs that the caller owns. The inputs have the declared dtypes and ranks."""
+        inputs.refuse_empty(self._inputs, arrays)
+        try:
+            return thread.call(lambda: self._run(arrays, lods))
+        except _PADDLE_ERRORS as error:
+            raise self._failure(_summary(error), arrays) from None
 
     def _run(self, arrays: Sequence[Array], lods: Sequence[Lod]) -> list[Output]:
-        fed, shared = {}, []
-        for spec, array in zip(self._inputs, arrays, strict=True):
-            if _may_share(spec.name in self._only_read, array):
-                shared.append(spec)
+        from ndbridge.kernels.paddle import tensors
+
+        (predictor,), fed, shared = self._held, {}, []
+        for spec, array, lod in zip(self._inputs, arrays, lods, strict=True):
+            if _may_share(spec.name in self._only_read, tensors.is_shareable(array)):
+                shared.append(spec.name)
             else:
                 array = array.copy()
-            fed[spec.name] = tensors.to_tensor(array)
+            tensor = tensors.to_tensor(array)
+            fed[spec.name] = tensor if self._gpu is None else tensor.cuda(self._gpu)
+            fed[spec.name].get_tensor().set_lod([list(level) for level in lod])
         try:
-            if self._native is None:
-                return self._run_on_tensors(fed, lods)
-            return self._run_on_handles(self._native, fed, lods)
+            results = predictor.run([fed[name] for name in predictor.get_input_names()])
+            outputs = []
+            for name, result in zip(self._output_names, results, strict=True):
+                if result.get_tensor()._layout() == "ONEDNN":  # In one of oneDNN's own orders.
+                    array = context.adopt(predictor.get_output_handle(name).copy_to_cpu())
+                else:
+                    array = _keep(tensors.to_array(result))
+                outputs.append(Output(name, array, result.get_tensor().lod()))
+            return outputs
         finally:
-            for spec in shared:
-                _let_go(self._predictor, spec)
+            for name in shared:
+                _let_go(predictor, name, tensors.to_tensor(np.zeros(1, np.float32)))
 
-    def _run_on_handles(
-        self, entry_points: native.EntryPoints, fed: dict[str, Any], lods: Sequence[Lod]
-    ) -> list[Output]:
-        """Runs without the GIL. A handle holds nothing, so `fed` must outlive the call."""
-        predictor = self._predictor
-        for (name, tensor), lod in zip(fed.items(), lods, strict=True):
-            handle = predictor.get_input_handle(name)
-            handle.share_external_data(tensor)
-            handle.set_lod([list(level) for level in lod])
-        if self._address is None:
-            predictor.run()
-        else:
-            entry_points.run(self._address)
-        handles = [
-            (name, predictor.get_output_handle(self._kept_as.get(name, name)))
-            for name in predictor.get_output_names()
-        ]
-        return [Output(name, _fetch(handle), handle.lod()) for name, handle in handles]
-
-    def _run_on_tensors(self, fed: dict[str, Any], lods: Sequence[Lod]) -> list[Output]:
-        """Runs with the GIL, on any dtype and device."""
-        predictor = self._predictor
-        if self._gpu is not None:
-            fed = {name: tensor.cuda(self._gpu) for name, tensor in fed.items()}
-        for tensor, lod in zip(fed.values(), lods, strict=True):
-            tensor.get_tensor().set_lod([list(level) for level in lod])
-        results = predictor.run([fed[name] for name in predictor.get_input_names()])
-        outputs = []
-        for name, result in zip(predictor.get_output_names(), results, strict=True):
-            if result.get_tensor()._layout() == "ONEDNN":  # In one of oneDNN's own orders.
-                array = _fetch(predictor.get_output_handle(name))
-            else:
-                array = _keep(tensors.to_array(result))
-            outputs.append(Output(name, array, result.get_tensor().lod()))
-        return outputs
+    def _failure(self, summary: str, arrays: Sequence[Array]) -> Exception:
+        if sizes := inputs.undeclared_sizes(self._inputs, arrays):
+            return ValueError(f"{sizes}. Paddle failed on it: {summary}")
+        kind = ValueError if re.search(r"InvalidArgument|OutOfRange", summary) else ModelError
+        return kind(f"Paddle failed on inputs of shape {[x.shape for x in arrays]}: {summary}")
 
 
-def _may_share(is_only_read: bool, array: Array) -> bool:
-    return is_only_read and tensors.is_shareable(array)
+def only_read(program: PaddleProgram) -> frozenset[str]:
+    """Returns the inputs that the program is known neither to write nor to return."""
+    others = [op for op in program.block.walk() if op.name not in _READERS]
+    touched = [*(x for op in others for x in flat(op.operands)), *(x for _, x in program.outputs)]
+    touched += [x for op in others for block in op.blocks for x in block.results]
+    unsafe = {value.variable for value in touched} | program.block.written().keys()
+    return frozenset(name for name, x in program.inputs.items() if x.variable not in unsafe)
 
 
-def _let_go(predictor: Any, spec: Spec) -> None:
+def _may_share(is_only_read: bool, is_shareable: bool) -> bool:
+    return is_only_read and is_shareable
+
+
+def _let_go(predictor: Any, name: str, blank: Any) -> None:
     """Replaces a shared input, which the predictor would hold or point at until its next run."""
-    blank = tensors.to_tensor(np.zeros(1, np.float32))
-    predictor.get_input_handle(spec.name).share_external_data(blank)
-
-
-def _fetch(handle: Any) -> Array:
-    """Returns a copy of an output, which the caller owns."""
-    return context.adopt(handle.copy_to_cpu())
+    predictor.get_input_handle(name).share_external_data(blank)
 
 
 def _keep(output: Array) -> Array:
     """Returns a copy: the next run overwrites an output, which may also be an input or a weight."""
     return context.copy_of(canonical(output))
+
+
+def _free(held: list[Any]) -> None:
+    thread.call(held.clear)
+    trim_heap()
+
+
+def _summary(error: Exception) -> str:
+    """Returns Paddle's message without the stack of the script that exported the model."""
+    text = str(error)
+    start = re.search(r"\(\w+\) |\w+Error: ", text)
+    return text[start.start() if start else 0 :].strip()[:2000]

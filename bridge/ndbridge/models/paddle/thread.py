@@ -1,98 +1,66 @@
-"""The threads that make, run and free Paddle's predictors. They are reused, and never end.
+"""The thread that makes, runs and frees all of Paddle's predictors. It never ends.
 
 Paddle caches oneDNN's kernels, and a copy of the weights with them, for each thread that runs a
-predictor. So a predictor stays on one thread. A thread that ends also empties the cache of the
-process, without the GIL, under whichever predictor is using it.
+predictor. A thread that ends also empties the cache of the process, without the GIL, under
+whichever predictor is using it.
 """
 
-import atexit
 import functools
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
+from ndbridge.models import exiting
 from ndbridge.system.signals import after_fork
 
 T = TypeVar("T")
 _Outcome: TypeAlias = tuple[Any, BaseException | None]
-_Job: TypeAlias = tuple[Callable[[], object], int, SimpleQueue[_Outcome]]
+_Job: TypeAlias = tuple[Callable[[], object], SimpleQueue[_Outcome]]
 
-_exiting_thread: int | None = None
-
-
-class PredictorThread(threading.Thread):
-    """Runs the functions that it is given, in order."""
-
-    def __init__(self) -> None:
-        super().__init__(name="ndbridge-paddle", daemon=True)
-        self._jobs: SimpleQueue[_Job] = SimpleQueue()
-        self.start()
-
-    def call(self, function: Callable[[], T]) -> T:
-        """Runs `function` on this thread, and returns or raises what it does."""
-        result: T
-        result, error = self.post(function).get()
-        if error is None:
-            return result
-        try:
-            raise error
-        finally:
-            del error  # Its traceback holds this frame, and that cycle would hold the inputs.
-
-    def post(self, function: Callable[[], object]) -> SimpleQueue[_Outcome]:
-        """Queues `function`, and returns where its outcome will be. A finalizer may call this."""
-        reply: SimpleQueue[_Outcome] = SimpleQueue()
-        self._jobs.put((function, threading.get_ident(), reply))
-        return reply
-
-    def run(self) -> None:
-        while True:
-            function, caller, reply = self._jobs.get()
-            outcome: list[_Outcome] = []
-            try:
-                if _exiting_thread not in (None, caller):
-                    raise SystemExit("Python is exiting, so Paddle takes no more work")
-                outcome.append((function(), None))
-            except BaseException as error:
-                outcome.append((None, error))
-            # Once the caller wakes, nothing here may hold its arrays.
-            del function
-            reply.put(outcome.pop())
-            del reply
+_NAME = "ndbridge-paddle"
+_starting = threading.RLock()
 
 
-_idle: list[PredictorThread] = []
-after_fork(_idle.clear)
-
-
-def take() -> PredictorThread:
-    """Returns a thread that no predictor has."""
-    _stop_at_exit()
+def call(function: Callable[[], T]) -> T:
+    """Runs `function` on the thread, and returns or raises what it does."""
+    if threading.current_thread().name == _NAME:  # The collector may free a predictor there.
+        return function()
+    reply: SimpleQueue[_Outcome] = SimpleQueue()
+    with _starting:
+        jobs = _jobs()
+    result: T
+    with exiting.held_off():
+        jobs.put((function, reply))
+        result, error = reply.get()
+    if error is None:
+        return result
     try:
-        return _idle.pop()
-    except IndexError:
-        return PredictorThread()
-
-
-def give_back(thread: PredictorThread) -> None:
-    """Keeps a thread for the next predictor."""
-    _idle.append(thread)
+        raise error
+    finally:
+        del error  # Its traceback holds this frame, and that cycle would hold the inputs.
 
 
 @functools.cache
-def _stop_at_exit() -> None:
-    """Registers after Paddle's import, so as to run before the hooks that free Paddle's kernels."""
-    atexit.register(_stop)
+def _jobs() -> SimpleQueue[_Job]:
+    jobs: SimpleQueue[_Job] = SimpleQueue()
+    threading.Thread(target=_serve, args=(jobs,), name=_NAME, daemon=True).start()
+    exiting.wait_at_exit()
+    return jobs
 
 
-def _stop() -> None:
-    """Waits for the jobs under way, and lets only the exiting thread give more.
+after_fork(_jobs.cache_clear)
 
-    Python ends a daemon thread that wakes during its exit, and inside Paddle that is an abort.
-    """
-    global _exiting_thread
-    _exiting_thread = threading.get_ident()
-    for thread in threading.enumerate():
-        if isinstance(thread, PredictorThread):
-            thread.call(lambda: None)
+
+def _serve(jobs: SimpleQueue[_Job]) -> None:
+    while True:
+        function, reply = jobs.get()
+        outcome: list[_Outcome] = []
+        try:
+            outcome.append((function(), None))
+        except BaseException as error:
+            outcome.append((None, error))
+        # Once the caller wakes, nothing here may hold its arrays.
+        del function
+        reply.put(outcome.pop())
+        del reply

@@ -14,9 +14,11 @@ from ndbridge.gradients.watch import Saved
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array, name_of
 from ndbridge.memory.layout import Shape
+from ndbridge.models import inputs, runtimes
 from ndbridge.models.binding import binds_by_name
 from ndbridge.models.interface import Request
-from ndbridge.models.paddle import files, inputs, program
+from ndbridge.models.paddle import reading, rehearsal
+from ndbridge.models.paddle.files import ModelFiles
 from ndbridge.ops.values import Tracked, Value, dense
 
 
@@ -29,16 +31,22 @@ class TrainableModel:
 
     def __init__(self, request: Request) -> None:
         _check_request(request)
-        found = files.find(request)
+        runtime, path = runtimes.choose(request)
+        if runtime.name != "paddle":
+            raise untrainable(path, "trainParam is only for models that Paddle saved")
+        found = ModelFiles.of(path)
         self.folder = found.program.parent
-        declared = program.read(found)
+        declared = reading.read_program(found)
+        parameters = reading.read_parameters(found, declared)
         if declared.has_state:
             raise untrainable(found.program, "it changes its own parameters as it runs")
         if not found.parameters.is_file():
             raise untrainable(found.program, f"it has no weights in {found.parameters.name}")
         from ndbridge.models.paddle.training_program import TrainingProgram
 
-        self.inputs, self.outputs = declared.inputs, declared.outputs
+        self.inputs = reading.specs(declared.inputs.items())
+        self.outputs = reading.specs(declared.outputs)
+        self._rehearse = rehearsal.of(declared, parameters, request)
         self._program = TrainingProgram(
             found, sorted(declared.parameters), [x.name for x in self.inputs]
         )
@@ -58,7 +66,9 @@ class TrainableModel:
             arrays = [arrays[names.index(name)] for name in declared]
         operands = [*arrays, *weights]
         plain = list(map(dense, operands))
-        inputs.check_inputs(self.inputs, plain[: len(arrays)], [()] * len(arrays), False)
+        inputs.check_inputs(self.inputs, plain[: len(arrays)])
+        inputs.refuse_empty(self.inputs, plain[: len(arrays)])
+        self._rehearse(plain[: len(arrays)])
         self._check_weights(plain[len(arrays) :])
         if not tape.is_recorded(operands):
             return list(self._program.run(plain)[0])
@@ -83,7 +93,7 @@ class TrainableModel:
         if not any(shape[:1] == (-1,) for shape in shapes):
             return found
         return [
-            (-1, *shape[1:]) if spec.shape[:1] == (-1,) else shape
+            (-1, *shape[1:]) if spec.shape and spec.shape[0] == -1 else shape
             for shape, spec in zip(found, self.outputs, strict=True)
         ]
 
@@ -116,7 +126,7 @@ def untrainable(model: Path, reason: str) -> ModelError:
 def _check_request(request: Request) -> None:
     if request.options.get("runtime", "paddle").strip() != "paddle":
         raise untrainable(request.path, "trainParam is only for models that Paddle saved")
-    if request.count("workers", 0, 1 << 16) or "timeout" in request.options:
+    if request.workers or "timeout" in request.options:
         raise untrainable(request.path, "the options workers and timeout put it in another process")
     if request.gpu is not None:
         raise untrainable(request.path, "training runs only on the CPU")

@@ -7,7 +7,8 @@ from types import ModuleType
 from typing import Any
 
 from ndbridge.errors import MalformedModelError, ModelError
-from ndbridge.models.interface import Description, Predictor, Request, search_folders
+from ndbridge.models.files import search_folders
+from ndbridge.models.interface import Description, Predictor, Request
 from ndbridge.models.python.callables import CallablePredictor, Parameters, is_generator, method
 from ndbridge.models.python.folders import Folder
 from ndbridge.models.python.gate import Gate

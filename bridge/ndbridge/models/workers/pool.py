@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +12,18 @@ from ndbridge.models.interface import Call, Form, Predictor, Request, Response, 
 from ndbridge.models.workers.process import WorkerProcess
 from ndbridge.models.workers.worker import SHARED_PREDICTOR
 
+_log = logging.getLogger("ndbridge")
+
 
 class WorkerPool:
     """A call takes the least busy worker. A session or a stream stays with the one that has it."""
 
     def __init__(
-        self, request: Request, count: int, threads: int, timeout: float | None, python: str | None
+        self, request: Request, count: int, *, most: int = 0, python: str | None = None
     ) -> None:
-        self._gpu, self._timeout = request.gpu, timeout
-        self._start = functools.partial(WorkerProcess, request, threads, python)
+        """Starts `count` workers. Callers who find all of them busy add others, up to `most`."""
+        self._gpu, self._timeout, self._room = request.gpu, request.timeout, most - count
+        self._start = functools.partial(WorkerProcess, request, python)
         self._changed = threading.Condition()
         self._workers: list[WorkerProcess] = []
         try:
@@ -31,6 +35,7 @@ class WorkerPool:
             for worker in self._workers:
                 worker.stop()
             raise
+        self._start = functools.partial(self._start, self.description.version)
 
     def new_predictor(self, gpu: int | None) -> Predictor:
         """Returns a predictor. A session goes to the worker that has the fewest."""
@@ -51,6 +56,9 @@ class WorkerPool:
     def ask(self, home: WorkerProcess | None, *request: Any) -> tuple[WorkerProcess, Any]:
         """Has `home`, or else any worker, serve a request. Returns the worker and its answer."""
         with self._changed:
+            if self._room > 0 and not self._choose(home).idle_links:
+                self._room -= 1
+                threading.Thread(target=self._add, name="ndbridge-worker", daemon=True).start()
             while not (worker := self._choose(home)).idle_links:
                 self._changed.wait()
             link = worker.idle_links.pop()
@@ -67,6 +75,18 @@ class WorkerPool:
         """Closes a session or a stream, unless it has gone with its worker."""
         with contextlib.suppress(_LostError):
             self.ask(home, "close", number)
+
+    def _add(self) -> None:
+        """Meanwhile, callers go on waiting for the others, one of which is soon free."""
+        try:
+            worker = self._start()
+            worker.ready()
+        except (OSError, ValueError, ModelError) as error:
+            _log.warning("A model goes on with the workers that it has: %s", error)
+            return
+        with self._changed:
+            self._workers.append(worker)
+            self._changed.notify_all()
 
     def _choose(self, home: WorkerProcess | None) -> WorkerProcess:
         if home is None:

@@ -31,12 +31,16 @@ _EXIT_SECONDS = 2
 class WorkerProcess:
     """It starts to load the model at once, and ends when nothing refers to it."""
 
-    def __init__(self, request: Request, threads: int, python: str | None) -> None:
-        """`python` is an interpreter with packages of its own, or None for this one."""
+    def __init__(self, request: Request, python: str | None, version: str | None = None) -> None:
+        """`python` is an interpreter with packages of its own, or None for this one.
+
+        `version` is the one that the model must still have, if other workers have loaded it.
+        """
+        self._path, self._version = request.path, version
         path = None if python else list(map(str, sys.path))
         settings = json.dumps([path, logging.getLogger().level])
         command = [python or sys.executable, "-u", "-c", _PROGRAM, settings]
-        self._process = Worker(command, links=threads)
+        self._process = Worker(command, links=request.threads)
         weakref.finalize(self, _unless_forked, self._process.close, os.getpid())
         self.idle_links = [Link(endpoint, context.adopt) for endpoint in self._process.endpoints]
         self.sessions = 0
@@ -57,7 +61,12 @@ class WorkerProcess:
         with self._loading:
             if self._description is None:
                 try:
-                    self._description = Description(*self._exchange(self._loader, None, None))
+                    loaded = Description(*self._exchange(self._loader, None, None))
+                    if self._version not in (None, loaded.version):
+                        raise ModelError(
+                            f"{self._path} has changed since it was loaded: load it again"
+                        )
+                    self._description = loaded
                 except BaseException:
                     self.stop("could not load the model")
                     raise

@@ -4,6 +4,7 @@ A request is the name of a method of `_Host` and its arguments. A reply is a res
 None, and the log records since the last reply.
 """
 
+import dataclasses
 import faulthandler
 import itertools
 import logging
@@ -56,8 +57,8 @@ class _Host:
         self._numbers = itertools.count(SHARED_PREDICTOR + 1)
 
     def load(self, path: str, *fields: Any) -> Description:
-        request = Request(Path(path), *fields)
-        self._model, self._gpu = loading.load_in_process(request), request.gpu
+        request = dataclasses.replace(Request(Path(path), *fields), is_in_worker=True)
+        self._model, self._gpu = loading.load_in_worker(request), request.gpu
         if not self._model.description.has_sessions:
             self._held[SHARED_PREDICTOR] = self._model.new_predictor(self._gpu)
         return self._model.description

@@ -4,6 +4,6 @@ A case takes `control`. If that is true it leaves the protection out, and does n
 a fault about. It should then crash, hang or read wrong values.
 """
 
-from ndbridge.testing._cases import closing, memory, paddle, process, stacks
+from ndbridge.testing._cases import closing, memory, onnx, paddle, process, stacks
 
-__all__ = ["closing", "memory", "paddle", "process", "stacks"]
+__all__ = ["closing", "memory", "onnx", "paddle", "process", "stacks"]

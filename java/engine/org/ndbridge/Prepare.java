@@ -12,20 +12,22 @@ import java.util.List;
 public final class Prepare {
 
     private static final String USAGE =
-            "Usage: org.ndbridge.Prepare [--paddle] [MODEL_FOLDER...]\n"
+            "Usage: org.ndbridge.Prepare [--onnx] [--paddle] [MODEL_FOLDER...]\n"
                     + "Installs the engine's Python packages into DJL's cache folder. It adds"
-                    + " Paddle if asked, and what each folder's requirements.txt lists.";
+                    + " ONNX Runtime, or that and Paddle, if asked, and what each folder's"
+                    + " requirements.txt lists.";
 
     private Prepare() {}
 
     /**
      * Installs the packages, and prints its progress.
      *
-     * @param args {@code --paddle} to include Paddle, and the folders of any Python models
+     * @param args {@code --onnx} for Paddle and ONNX models, {@code --paddle} to include Paddle
+     *     itself too, and the folders of any Python models
      */
     public static void main(String[] args) {
         for (String arg : args) {
-            if (!"--paddle".equals(arg) && !Files.isDirectory(Path.of(arg))) {
+            if (!List.of("--onnx", "--paddle").contains(arg) && !Files.isDirectory(Path.of(arg))) {
                 System.err.println("'" + arg + "' is not a folder.\n" + USAGE);
                 System.exit(2);
             }

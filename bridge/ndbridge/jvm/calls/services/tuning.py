@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ndbridge.environment import requirements
 from ndbridge.jvm.calls import remotes
 from ndbridge.jvm.calls.registry import JavaArray, JavaShape, service
 from ndbridge.jvm.calls.remotes import Remote
@@ -36,11 +37,12 @@ def is_asked_for(options: dict[str, str]) -> bool:
 def load(
     path: str, prefix: str | None, name: str | None, options: dict[str, str], gpu: int | None
 ) -> Trainable:
+    requirements.need("onnx", "Fine-tuning needs")
     from ndbridge.models.paddle.training import TrainableModel
 
     model = TrainableModel(Request(Path(path), prefix, name, options, gpu))
     inputs, outputs = (
-        [Port(x.name, x.shape) for x in end] for end in (model.inputs, model.outputs)
+        [Port(x.name, x.shape or ()) for x in end] for end in (model.inputs, model.outputs)
     )
     names, weights = list(model.weights), list(model.weights.values())
     return Trainable(remotes.hold(model), str(model.folder), inputs, outputs, names, [*weights])

@@ -1,0 +1,1 @@
+"""ONNX Runtime, which runs .onnx files and the Paddle programs that were translated for it."""

@@ -1,0 +1,115 @@
+"""One graph in ONNX Runtime: its session, what goes into it, and what comes out."""
+
+import functools
+import importlib
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ndbridge.memory.dtypes import Array
+from ndbridge.models import exiting
+from ndbridge.models.interface import Request, Spec
+from ndbridge.models.onnx.failures import Failures, summary
+from ndbridge.programs import guards, onnx_format, rewrites
+from ndbridge.programs.graph import Program
+from ndbridge.system.memory import trim_heap
+from ndbridge.system.processes import usable_cores
+
+OPTIONS = frozenset({"CMLNumThreads", "predictors"})
+
+_MOST_THREADS = 1024
+_ONLY_FATAL_LOGS = 4
+
+
+class UnrunnableError(Exception):
+    """ONNX Runtime does not take a graph."""
+
+
+class GraphSession:
+    """Many threads may run it at once, without the GIL. It ends with its last reference."""
+
+    def __init__(self, program: Program, specs: Sequence[Spec], request: Request) -> None:
+        """Takes over `program`, whose weights the runtime copies. `specs` are its inputs."""
+        cores = usable_cores()
+        threads = request.count("CMLNumThreads", 0, _MOST_THREADS)
+        runs = request.count("predictors", 0, _MOST_THREADS) or max(2, cores // (threads or 1))
+        self._turns = threading.Semaphore(runs)
+        rewrites.rewrite(program)
+        guards.guard(program)
+        self._specs, self._names = specs, [value.name for value in program.graph.inputs]
+        self._failures = Failures(program.graph)
+        self._held = [_open(program, threads or cores, request.gpu)]
+        weakref.finalize(self, _free, self._held).atexit = False
+
+    def run(self, arrays: Sequence[Array]) -> list[Any]:
+        """Returns results that the runtime owns. It reads `arrays` in place, and keeps none."""
+        feeds = dict(zip(self._names, map(_readable, arrays), strict=True))
+        with self._turns, exiting.held_off():
+            try:
+                results: list[Any] = self._held[0].run(None, feeds)
+            except MemoryError:
+                raise
+            except Exception as error:  # Its classes have no base of their own.
+                raise self._failures.explain(error, self._specs, arrays) from None
+        return results
+
+
+def _readable(array: Array) -> Array:
+    """Returns `array`, or a copy if its elements are not aligned and side by side."""
+    return np.require(array, requirements=["C", "A"])
+
+
+@functools.cache
+def onnxruntime() -> Any:
+    """Returns the library, whose telemetry is off unless the user has turned it on."""
+    # The library reads this as it starts. Its function would come too late for the first event.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    module = importlib.import_module("onnxruntime")
+    if os.environ["ORT_DISABLE_TELEMETRY"] == "1":
+        module.disable_telemetry_events()  # For the builds that report to Windows instead.
+    exiting.wait_at_exit()
+    return module
+
+
+def _open(program: Program, threads: int, gpu: int | None) -> Any:
+    ort = onnxruntime()
+    options = ort.SessionOptions()
+    options.log_severity_level = _ONLY_FATAL_LOGS
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # Which would keep a plan for each shape that it has seen.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    content, weights = onnx_format.write(program)
+    arrays = list(map(_readable, weights.values()))
+    values = list(map(ort.OrtValue.ortvalue_from_numpy, arrays))
+    options.add_external_initializers(list(weights), values)
+    providers = _providers(ort, gpu)
+    try:
+        with exiting.held_off():
+            session = ort.InferenceSession(content, options, providers, enable_fallback=False)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise UnrunnableError(summary(str(error))) from None
+    if gpu is not None and session.get_providers()[0] != providers[0][0]:
+        raise ValueError(f"ONNX Runtime cannot use gpu({gpu})")
+    return session
+
+
+def _providers(ort: Any, gpu: int | None) -> list[tuple[str, dict[str, int]]]:
+    if gpu is None:
+        return [("CPUExecutionProvider", {})]
+    if "CUDAExecutionProvider" not in ort.get_available_providers():
+        raise ValueError(
+            f"gpu({gpu}) was asked for, but this ONNX Runtime is a CPU build: use the CPU, or "
+            "install onnxruntime-gpu"
+        )
+    return [("CUDAExecutionProvider", {"device_id": gpu})]
+
+
+def _free(held: list[Any]) -> None:
+    held.clear()
+    trim_heap()

@@ -1,0 +1,107 @@
+"""The table of what can run a model. A runtime's own code is imported only when it is used."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ndbridge.environment import requirements
+from ndbridge.models import files
+from ndbridge.models.interface import Model, Request
+from ndbridge.models.paddle import files as paddle_files
+from ndbridge.models.runners import RunnerModel
+
+_MOST_LISTED = 12
+
+
+class Runtime(NamedTuple):
+    """One row of the table."""
+
+    name: str
+    """The value of the option `runtime` that picks it."""
+    takes: str
+    find: Callable[[Request], Path | None]
+    """Returns the model's main file, if the request's path has one."""
+    prepare: Callable[[Path], str | None]
+    """Makes its packages importable, or returns another Python that has them."""
+    load: Callable[[Path, Request], Model]
+    runs_code: bool = False
+    """Whether the model is code, which runs only if the caller asks for this runtime."""
+
+
+def _need_onnx(file: Path) -> None:
+    requirements.need("onnx", f"{file} needs")
+
+
+def _load_paddle(file: Path, request: Request) -> Model:
+    from ndbridge.models.paddle.model import PaddleModel
+
+    return RunnerModel(PaddleModel(paddle_files.ModelFiles.of(file), request))
+
+
+def _load_onnx(file: Path, request: Request) -> Model:
+    from ndbridge.models.onnx.model import OnnxModel
+
+    return RunnerModel(OnnxModel(file, request))
+
+
+def _find_script(request: Request) -> Path:
+    from ndbridge.models.python.model import find_script
+
+    return Path(*find_script(request))
+
+
+def _satisfy_script(file: Path) -> str | None:
+    return requirements.satisfy(file.parent)
+
+
+def _load_python(file: Path, request: Request) -> Model:
+    from ndbridge.models.python.model import PythonModel
+
+    return PythonModel(request, request.threads)
+
+
+RUNTIMES = (
+    Runtime(
+        "paddle",
+        "a Paddle program, such as inference.json, inference.pdmodel or __model__",
+        paddle_files.find_program,
+        _need_onnx,
+        _load_paddle,
+    ),
+    Runtime("onnx", "an .onnx file", files.find_onnx, _need_onnx, _load_onnx),
+    Runtime(
+        "python",
+        "a model.py, which runs only with the option runtime=python",
+        _find_script,
+        _satisfy_script,
+        _load_python,
+        runs_code=True,
+    ),
+)
+
+
+def choose(request: Request) -> tuple[Runtime, Path]:
+    """Returns the named runtime, or else the first that finds a model, and the model's file."""
+    asked = request.options.get("runtime", "").strip()
+    offered = [runtime for runtime in RUNTIMES if asked in ("", runtime.name)]
+    if not offered:
+        names = ", ".join(runtime.name for runtime in RUNTIMES)
+        raise ValueError(f"the option runtime must be one of {names}, not {asked!r}")
+    for runtime in offered:
+        if (asked or not runtime.runs_code) and (file := runtime.find(request)):
+            return runtime, file
+    named = f" named {request.prefix}" if request.prefix else ""
+    raise FileNotFoundError(
+        f"{request.path} has no model{named}: {_contents(request.path)}. What would load is "
+        + "; or ".join(runtime.takes for runtime in (offered if not asked else RUNTIMES))
+    )
+
+
+def _contents(path: Path) -> str:
+    if not path.is_dir():
+        return "it is a file of another kind"
+    folders = files.search_folders(path)
+    found = [x for folder in folders for x in files.visible(folder) if x not in folders]
+    names = [x.relative_to(path).as_posix() + "/" * x.is_dir() for x in found]
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return f"it holds {', '.join(names[:_MOST_LISTED]) or 'no files'}{more}"

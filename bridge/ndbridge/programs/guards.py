@@ -1,0 +1,149 @@
+"""Adds checks to a graph, where ONNX Runtime would crash or would make up an answer.
+
+A guard is a few nodes before or after the op that needs it, so it sees the true sizes and values.
+Only ops that are the same in every version of ONNX may be used here.
+"""
+
+import functools
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from onnx import TensorProto
+
+from ndbridge.memory.dtypes import FLOAT32, INT64, Array
+from ndbridge.programs import onnx_format, pictures
+from ndbridge.programs.building import Tensor, building, emit, on_behalf_of, refuse_if, within
+from ndbridge.programs.graph import Graph, Node, Program
+
+TOO_SMALL = "its picture is smaller than its filter"
+
+_FARTHEST_PLACE = 1e6
+_SMALLEST: dict[int, int] = {TensorProto.INT32: -(2**31), TensorProto.INT64: -(2**63)}
+
+
+def guard(program: Program) -> None:
+    """Adds the guards to all the program's graphs."""
+    graphs = list(program.graph.walk())
+    constants = {name: x for graph in graphs for name, x in graph.constants.items()}
+    types = functools.cache(functools.partial(onnx_format.element_types, program))
+    divisions = {
+        node: smallest
+        for graph in graphs
+        for node in graph.nodes
+        if node.op in ("Div", "Mod") and (smallest := _smallest_dividend(node, constants, types))
+    }
+    with building(program.graph, "guard"):
+        for graph in graphs:
+            known = pictures.channels_of(Graph(graph.nodes, constants=constants))
+            nodes, graph.nodes = graph.nodes, []
+            for node in nodes:
+                with within(graph), on_behalf_of(node.origin):
+                    if node in divisions:
+                        _guard_division(node, divisions[node])
+                    elif node.op == "Conv" and node.inputs[1] in constants:
+                        _guard_channels(node, constants[node.inputs[1]], known)
+                    elif node.op in pictures.POOLS | pictures.GLOBAL_POOLS:
+                        _guard_picture(node, node.inputs[0] in known)
+                    elif node.op in _GUARDS:
+                        _GUARDS[node.op](node)
+                    graph.nodes.append(node)
+
+
+def _smallest_dividend(
+    node: Node, constants: Mapping[str, Array], types: Callable[[], Mapping[str, int]]
+) -> int | None:
+    """Returns the smallest number of the dtype, if this divides integers by what may be 0 or -1."""
+    dividend, divisor = map(constants.get, node.inputs)
+    if any(x is not None and x.dtype.kind == "f" for x in (dividend, divisor)):
+        return None
+    if divisor is not None and not np.isin(divisor, (0, -1)).any():
+        return None
+    found = (types().get(name) for name in (*node.inputs, node.output))
+    return _SMALLEST.get(next(filter(None, found), 0))
+
+
+def _guard_division(node: Node, smallest: int) -> None:
+    """The processor traps on both of these."""
+    dtype = INT64 if smallest < -(2**31) else np.dtype(np.int32)
+    dividend, divisor = (Tensor(name, dtype) for name in node.inputs)
+    divisor = refuse_if(divisor.equals(0), "it divides an integer by zero", divisor)
+    overflows = dividend.equals(smallest) & divisor.equals(-1)
+    node.inputs[1] = refuse_if(overflows, "it divides the smallest integer by -1", divisor).name
+
+
+def _guard_channels(node: Node, weight: Array, known: Mapping[str, int]) -> None:
+    """The runtime fills channels up to whole blocks, and so takes 12 for 16 without a word."""
+    wanted = weight.shape[1] * node.attributes.get("group", 1)
+    if weight.ndim == 4 and wanted % 4 == 0 and known.get(node.inputs[0]) != wanted:
+        x = Tensor(node.inputs[0], FLOAT32)
+        is_wrong = ~emit("Gather", emit("Shape", x), [1]).equals(wanted)
+        node.inputs[0] = refuse_if(is_wrong, f"it takes {wanted} channels", x).name
+
+
+def _guard_picture(pool: Node, is_known: bool) -> None:
+    """On blocks of channels, a pooling crashes if its picture or its result is empty."""
+    least = _least_sides(pool)
+    if (least > 1).any():
+        x = Tensor(pool.inputs[0], FLOAT32)
+        # Older versions of ONNX compare only floats.
+        is_short = emit("Shape", x).astype(FLOAT32) < np.array([0, 1, *least], FLOAT32)
+        pool.inputs[0] = refuse_if(is_short, TOO_SMALL, x).name
+    elif not is_known:
+        _guard_sample(pool)
+
+
+def _guard_sample(node: Node) -> None:
+    """Refuses an operand that has a size of 0 past its first axis."""
+    x = Tensor(node.inputs[0], FLOAT32)
+    is_empty = emit("Shape", x).equals(0).astype(INT64)
+    is_bad = ~emit("ReduceSum", is_empty, keepdims=0).equals(emit("Gather", is_empty, [0]))
+    node.inputs[0] = refuse_if(is_bad, TOO_SMALL, x).name
+
+
+def _least_sides(pool: Node) -> Array:
+    """A window may overhang the picture by less than a stride, as in Paddle."""
+    window = np.array(pool.attributes.get("kernel_shape", ()))
+    if not window.size or pool.attributes.get("auto_pad", "").startswith("SAME"):
+        return np.ones_like(window)
+    reach = (window - 1) * pool.attributes.get("dilations", 1) + 1
+    padding = np.reshape(pool.attributes.get("pads", [0, 0]), (2, -1)).sum(0)
+    least: Array = np.maximum(reach - padding - pool.attributes.get("strides", 1) + 1, 1)
+    return least
+
+
+def _guard_size(node: Node, operand: int = 0) -> None:
+    x = Tensor(node.inputs[operand], FLOAT32)
+    node.inputs[operand] = refuse_if(emit("Shape", x).equals(0), "an operand is empty", x).name
+
+
+def _guard_unique(node: Node) -> None:
+    if "axis" in node.attributes:
+        _guard_size(node)
+
+
+def _guard_frames(stft: Node) -> None:
+    """Its third operand is the window, and its fourth the length of a frame."""
+    window, length = [*stft.inputs[2:], "", ""][:2]
+    if window:
+        _guard_size(stft, 2)
+    if length:
+        is_short = emit("Cast", Tensor(length, FLOAT32), to=TensorProto.FLOAT) < 1
+        stft.inputs[0] = refuse_if(
+            is_short, "a frame is empty", Tensor(stft.inputs[0], FLOAT32)
+        ).name
+
+
+def _guard_grid(sampling: Node) -> None:
+    """For a place that is NaN or very far out, the runtime reads a pixel of its own choice."""
+    grid = Tensor(sampling.inputs[1], FLOAT32)
+    is_near = emit("Abs", emit("Cast", grid, to=TensorProto.FLOAT)) < _FARTHEST_PLACE
+    sampling.inputs[1] = refuse_if(~is_near, "its grid is not finite", grid).name
+
+
+_GUARDS: dict[str, Callable[[Node], None]] = {
+    **dict.fromkeys(("LSTM", "GRU", "RNN"), _guard_size),
+    **dict.fromkeys(("ConvTranspose", "InstanceNormalization"), _guard_sample),
+    "GridSample": _guard_grid,
+    "STFT": _guard_frames,
+    "Unique": _guard_unique,
+}

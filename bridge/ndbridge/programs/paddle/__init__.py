@@ -1,0 +1,1 @@
+"""Reads Paddle's programs without Paddle, and translates them to ONNX."""

@@ -1,0 +1,29 @@
+"""Where the engine's answer is not eager Paddle's, and why."""
+
+import re
+
+MEETS_NAN = "not finite|after a log"
+"""The runs in which a NaN may go on where Paddle loses it, as its ReLU does, which makes it 0."""
+
+_RANK_OF_NAN = "Paddle does not say where NaN ranks"
+# The pattern of a case's name, that of an input's label, and the reason.
+_KNOWN = [
+    ("^topk with indices", "ties", "Paddle does not say in which order it gives equal elements"),
+    ("^(argm|norms|topk|equal)|max.pool|one channel|^random", "not finite", _RANK_OF_NAN),
+    ("^(argmax|topk|max pooling|one channel).*after a log", "", _RANK_OF_NAN),
+    ("^old bilinear resize, after a log", "", "Paddle weighs an infinity by 0, and gets NaN"),
+    ("^sqrt", "not finite", "ONNX Runtime's root of minus infinity is infinity"),
+    ("^log, after a product", "not finite", "the logarithm magnifies a rounding near 0"),
+    ("^(arange|steps) by an input", "with 9223372036854775807", "Paddle's count overflows"),
+    ("^take_along_axis", "of shape", "Python broadcasts the index, and the export drops that"),
+    ("^(full|reshape) by an input", "input 1", "Paddle 2 exports a size without checking it"),
+    ("^variance", r"\(4, [01], 6\)", "Paddle 2 exports another formula"),
+    ("^Filled", r"\(2, 0, 8\)", "Paddle 2 exports no result for a loop of no rounds"),
+    ("^(nms|generate_prop|deform)", "nan|not finite", "Paddle does not say where a box of NaN is"),
+    ("^prior_box", r"\(0, |, 0, ", "Paddle gives zeros for a batch of no rows"),
+    ("^distribute_fpn", r"\(1, 4\)", "Paddle counts a box twice after a picture that has none"),
+]
+
+
+def is_known(case, label):
+    return any(re.search(name, case) and re.search(run, label) for name, run, _ in _KNOWN)

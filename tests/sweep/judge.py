@@ -1,0 +1,116 @@
+"""Holds the compiled form of one exported case to eager Paddle's answers."""
+
+import collections
+import pickle
+import re
+import resource
+from typing import NamedTuple
+
+import numpy as np
+
+from ndbridge.models.interface import Request
+from ndbridge.models.onnx.session import GraphSession
+from ndbridge.models.paddle import reading
+from ndbridge.models.paddle.files import ModelFiles, find_program
+from ndbridge.programs.paddle.translation import translate
+from sweep import differences
+from sweep.forks import isolated
+
+_ADDRESS_SPACE = 12 << 30
+_SECONDS_FOR_A_BAD_INPUT = 20
+
+
+class Report(NamedTuple):
+    counts: collections.Counter
+    remarks: list[str]
+    reached: set[str]
+
+
+def case(folder):
+    record = pickle.loads((folder / "case.pickle").read_bytes())
+    name = record["name"]
+    if "skipped" not in record and "good" not in record:
+        twin = folder.parents[2] / "json" / folder.parent.name / folder.name / "case.pickle"
+        record = pickle.loads(twin.read_bytes())
+    if "skipped" in record:
+        return Report(
+            collections.Counter(skipped=1), [f"skipped: {name}: {record['skipped']}"], set()
+        )
+    found = isolated(_faults, folder, record)
+    faults, reached = found if type(found) is tuple else ([found], set())
+    counts = {
+        "wrong" if faults else "right": 1,
+        "good": len(record["good"]),
+        "bad": len(record["bad"]),
+    }
+    return Report(collections.Counter(counts), [f"WRONG: {name}: {x}" for x in faults[:3]], reached)
+
+
+def _faults(folder, record):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))
+    request = Request(folder, None, None, {"CMLNumThreads": "1"}, None)
+    files = ModelFiles.of(find_program(request))
+    program = reading.read_program(files)
+    graph = translate(program, reading.read_parameters(files, program))
+    session = GraphSession(graph, reading.specs(program.inputs.items()), request)
+    ops = list(program.block.walk())
+    judge = _Judge(session, record, {op.saved_as for op in ops})
+    answered = [run for run in record["good"] if isinstance(run[2], list)]
+    assert answered, f"eager Paddle took none of the inputs: {record['good'][0][2]}"
+    faults = [(run[0], judge.fault(*run, may_refuse=False)) for run in record["good"]]
+    for run in record["bad"]:
+        fault = isolated(judge.fault_then_good, run, answered[0], seconds=_SECONDS_FOR_A_BAD_INPUT)
+        faults.append((run[0], fault))
+    reached = {op.name for op in ops}
+    reached |= set() if files.is_json else {f"{op.saved_as} of a .pdmodel" for op in ops}
+    return [f"{label}: {fault}" for label, fault in faults if fault], reached
+
+
+class _Judge(NamedTuple):
+    session: GraphSession
+    record: dict
+    ops: set[str]
+
+    def fault_then_good(self, bad, good):
+        return self.fault(*bad, may_refuse=True) or self.fault(*good, may_refuse=False)
+
+    def fault(self, label, arrays, expected, *, may_refuse):
+        """Returns what is wrong with the engine's answer to one input, if anything is."""
+        is_empty = not all(array.size for array in arrays)
+        try:
+            actual = self.session.run(arrays)
+        except MemoryError:
+            return "it runs out of memory" if isinstance(expected, list) else None
+        except ValueError as error:
+            culprit = re.search(r"its (\w+) fails", str(error))
+            if not culprit or culprit[1] not in self.ops:
+                return f"its error names no op of the model: {error}"
+            if may_refuse or not isinstance(expected, list) or "too small" in str(error):
+                return None
+            return None if differences.is_known(self.record["name"], label) else f"refused: {error}"
+        if differences.is_known(self.record["name"], label):
+            return None
+        if not isinstance(expected, list):
+            # Paddle fails on many an empty tensor for which there is a plain answer.
+            return None if is_empty else f"it answers, where Paddle gives {str(expected)[-150:]}"
+        if len(actual) != len(expected):
+            return f"it has {len(actual)} outputs, not {len(expected)}"
+        pairs = [pair for pair in zip(actual, expected, strict=True) if any(x.size for x in pair)]
+        pairs = pairs if is_empty else zip(actual, expected, strict=True)
+        meets_nan = bool(re.search(differences.MEETS_NAN, f"{self.record['name']} {label}"))
+        return next(filter(None, (self._difference(*pair, meets_nan) for pair in pairs)), None)
+
+    def _difference(self, ours, theirs, meets_nan):
+        if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+            return f"it gives {ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
+        is_right = ours == theirs
+        if theirs.dtype.kind == "f":
+            tolerance = max(self.record["tolerance"], np.finfo(theirs.dtype).eps)
+            scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+            is_right = np.isclose(ours, theirs, tolerance, tolerance * scale, equal_nan=True)
+            is_right |= np.isnan(ours) & meets_nan
+        if is_right.all():
+            return None
+        wrong, right = ours[~is_right], theirs[~is_right]
+        return f"{wrong.size} of {ours.size} are {wrong[:4]}, not {right[:4]}"
