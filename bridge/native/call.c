@@ -80,11 +80,11 @@ static bool serve(struct channel *channel) {
   return done;
 }
 
-static bool has_stack(jint bytes) {
-  static _Thread_local uintptr_t limit;
-  if (limit == 0) limit = os_stack_limit();
+/* `limit` is where the calling thread keeps the end of its stack, which is slow to find. */
+static bool has_stack(uintptr_t *limit, jint bytes) {
+  if (*limit == 0) *limit = os_stack_limit();
   uintptr_t here = (uintptr_t)&bytes;
-  return bytes == 0 || (here > limit && here - limit >= (uintptr_t)bytes);
+  return bytes == 0 || (here > *limit && here - *limit >= (uintptr_t)bytes);
 }
 
 jlong JNICALL host_new_channel(JNIEnv *env, jclass host) {
@@ -92,10 +92,11 @@ jlong JNICALL host_new_channel(JNIEnv *env, jclass host) {
 }
 
 jint JNICALL host_call(JNIEnv *env, jclass host, jlong address, jlong caller, jint stack_bytes) {
+  static _Thread_local uintptr_t limit;
   struct channel *channel = (struct channel *)(intptr_t)address;
   if (is_forked) return PROTOCOL(FORKED);
   /* No other thread could make the call while this one has the GIL. */
-  if (!has_stack(stack_bytes) && !gil_is_held()) return PROTOCOL(STACK_TOO_SMALL);
+  if (!has_stack(&limit, stack_bytes) && !gil_is_held()) return PROTOCOL(STACK_TOO_SMALL);
   int state = gil_take(caller);
   int64_t outer = java_caller;
   java_caller = caller;
@@ -141,6 +142,12 @@ static PyObject *get_java_caller(PyObject *module, PyObject *unused) {
   return py.PyLong_FromLongLong(java_caller);
 }
 
+/* It keeps a limit apart from host_call's: a JVM that starts later may shorten the stack. */
+static PyObject *has_deep_stack(PyObject *module, PyObject *unused) {
+  static _Thread_local uintptr_t limit;
+  return py_hold(has_stack(&limit, PROTOCOL(DEEP)) ? py.True : py.False);
+}
+
 /* Lets a fuzzer reach the decoder without a JVM. */
 static PyObject *decode_bytes(PyObject *module, PyObject *bytes) {
   char *data;
@@ -160,6 +167,7 @@ static PyObject *decode_bytes(PyObject *module, PyObject *bytes) {
 bool call_init(PyObject *module) {
   static PyMethodDef methods[] = {
       {"decode_request", decode_bytes, METH_O},
+      {"has_deep_stack", has_deep_stack, METH_NOARGS},
       {"java_caller", get_java_caller, METH_NOARGS},
       {"raise_interruption", raise_interruption, METH_NOARGS},
       {"set_python_side", set_python_side, METH_VARARGS},

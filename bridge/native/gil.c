@@ -97,8 +97,13 @@ static int ensure_pinned(void) {
   return state;
 }
 
-/* JPype keeps the GIL while it calls some Java methods, such as toString. */
-bool gil_is_held(void) { return py.Py_IsInitialized() && py.PyGILState_Check(); }
+/* JPype keeps the GIL while it calls some Java methods, such as toString. PyGILState_Check would
+ * say yes to every thread once the process has had a subinterpreter. */
+bool gil_is_held(void) {
+  if (!py.Py_IsInitialized()) return false;
+  void *running = py.PyThreadState_GetUnchecked();
+  return running != NULL && running == py.PyGILState_GetThisThreadState();
+}
 
 int gil_take(int64_t caller) {
   /* Only a daemon thread can arrive so late. It stops here, as the JVM is about to stop it. */

@@ -11,4 +11,7 @@ void find_python(void) {
 #define X(type, name, symbol) py.name = os_python_symbol(#symbol);
   PYTHON_VARIABLES(X)
 #undef X
+  if (py.PyThreadState_GetUnchecked == NULL) { /* Its name before Python 3.13. */
+    py.PyThreadState_GetUnchecked = (void *(*)(void))os_python_symbol("_PyThreadState_UncheckedGet");
+  }
 }

@@ -1,8 +1,8 @@
 /* The part of CPython's and NumPy's binary interfaces that this library uses.
  *
  * Java loads the library before there is a Python, so every name is looked up at run time, and one
- * build serves every version. All is in CPython's stable ABI but PyGILState_Check and PyContext_*,
- * which every supported version exports. */
+ * build serves every version. All is in CPython's stable ABI but PyThreadState_GetUnchecked and
+ * PyContext_*, which every supported version exports. */
 #ifndef NDBRIDGE_PYTHON_API_H
 #define NDBRIDGE_PYTHON_API_H
 
@@ -124,7 +124,6 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(void *, PyEval_SaveThread, (void))                                                  \
   X(double, PyFloat_AsDouble, (PyObject *))                                             \
   X(PyObject *, PyFloat_FromDouble, (double))                                           \
-  X(int, PyGILState_Check, (void))                                                      \
   X(int, PyGILState_Ensure, (void))                                                     \
   X(void *, PyGILState_GetThisThreadState, (void))                                      \
   X(void, PyGILState_Release, (int))                                                    \
@@ -149,6 +148,7 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(PyObject *, PySequence_GetItem, (PyObject *, Py_ssize_t))                           \
   X(PyObject *, PySequence_Tuple, (PyObject *))                                         \
   X(PyObject *, PySlice_New, (PyObject *, PyObject *, PyObject *))                      \
+  X(void *, PyThreadState_GetUnchecked, (void))                                         \
   X(PyObject *, PyTuple_GetItem, (PyObject *, Py_ssize_t))                              \
   X(PyObject *, PyTuple_New, (Py_ssize_t))                                              \
   X(int, PyTuple_SetItem, (PyObject *, Py_ssize_t, PyObject *))                         \

@@ -112,6 +112,9 @@ def set_python_side(
 ) -> None:
     """Gives the library what it needs to answer calls: see `engine.h`."""
 
+def has_deep_stack() -> bool:
+    """Tells whether this thread has the stack left that work of unknown depth needs."""
+
 def java_caller() -> int:
     """Returns the id of the Java thread whose call this thread is answering, or 0."""
 

@@ -1,12 +1,14 @@
 """NumPy's own functions, such as `np.mean`, called on an NDArray.
 
 They run on the array's memory and give what NumPy gives. Only where a gradient is being recorded
-do they become the engine's ops, because NumPy would lose it.
+do they become the engine's ops, because NumPy would lose it. One that has no op then gives a result
+through which a backward pass fails.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -14,8 +16,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ndbridge.array.numpy_methods import NumPyMethods
-from ndbridge.memory.dtypes import BFLOAT16, Array
-from ndbridge.ops import dispatch
+from ndbridge.gradients import tape
+from ndbridge.memory import context
+from ndbridge.memory.dtypes import BFLOAT16, FLOAT16, INEXACT, Array
+from ndbridge.ops import dispatch, stacks
 from ndbridge.ops.table.declare import as_value, from_nested
 from ndbridge.ops.values import Sparse, Tracked
 
@@ -92,24 +96,42 @@ class NumPyProtocols(NumPyMethods):
 
         if not all(issubclass(kind, np.ndarray | NumPyProtocols) for kind in types):
             return NotImplemented
+        if function.__module__ == "numpy.linalg":
+            deep = functools.partial(stacks.run_deep, without_dispatch)
+            return self._call(function, deep, args, named)
         return self._call(function, without_dispatch, args, named)
 
     def _call(
         self, function: Any, run: Callable[..., Any], args: Sequence[Any], named: Mapping[str, Any]
     ) -> Any:
-        arrays = _arrays_in([*args, *named.values()])
-        recorded = _is_recording() and any(isinstance(x._get(), Tracked) for x in arrays)
+        arrays = _arrays_in([*args, *named.values()]) if _is_recording() else ()
+        recorded = [value for x in arrays if isinstance(value := x._get(), Tracked)]
         if recorded:
             with contextlib.suppress(TypeError):  # The op lacks one of NumPy's arguments.
                 return self._call_op(function, args, named)
         result = run(*_unwrap(args), **{key: _unwrap(value) for key, value in named.items()})
-        if recorded and function not in _SHAPE_ONLY and _is_inexact(result):
-            message = f"no gradient flows through NumPy's {function.__name__}: use NDArray's "
-            warnings.warn(message + "methods, or call stop_gradient() first", stacklevel=3)
         targets = named.get("out")
+        if recorded and function not in _SHAPE_ONLY and _is_inexact(result):
+            reason = (
+                f"no gradient flows through NumPy's {function.__name__}: use NDArray's methods, "
+                "or call stop_gradient() first"
+            )
+            warnings.warn(reason, stacklevel=3)
+            if targets is None:
+                return self._dead_end(result, recorded, reason)
         if isinstance(targets, tuple) and len(targets) == 1:
             (targets,) = targets
         return targets if isinstance(targets, NumPyProtocols) else result
+
+    def _dead_end(self, result: Any, sources: Sequence[Tracked], reason: str) -> Any:
+        """Returns NumPy's floats as arrays that fail the backward pass which comes to them."""
+        if isinstance(result, list | tuple):
+            rebuild = getattr(result, "_make", type(result))
+            return rebuild(self._dead_end(item, sources, reason) for item in result)
+        if not _is_plain(result) or result.dtype not in INEXACT | {FLOAT16}:
+            return result
+        copy = context.copy_of(np.asarray(result))
+        return self._wrap(tape.refuse_gradient(copy, sources, reason))
 
     def _call_op(self, function: Any, args: Sequence[Any], named: Mapping[str, Any]) -> Any:
         if function is np.where and len(args) == 3:

@@ -11,7 +11,7 @@ import ndbridge.ops.table.factories  # noqa: F401 - so that no built-in name can
 from ndbridge.errors import ModelError
 from ndbridge.memory import borrow
 from ndbridge.memory.dtypes import Array
-from ndbridge.ops import dispatch, rules
+from ndbridge.ops import dispatch, rules, stacks
 from ndbridge.ops.registry import Function
 from ndbridge.ops.values import Value, dense
 
@@ -70,7 +70,7 @@ def _call(
 ) -> list[Any]:
     """Returns a list of what a user's function returns, which nothing else of ours refers to."""
     try:
-        results = [function(*args, **params)]
+        results = [stacks.run_deep(function, *args, **params)]
     except (Exception, SystemExit) as error:
         trace = "".join(traceback.format_exception(error))
         raise ModelError(f"{what} failed:\n{trace}") from None

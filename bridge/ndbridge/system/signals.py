@@ -11,6 +11,9 @@ from typing import IO
 
 from ndbridge.system.installation import native_library
 
+_SIGACTION_WORDS = 32
+"""More than a `struct sigaction` has on any system. Its first is the handler."""
+
 
 def leave_faults_to_jvm() -> None:
     """Prepares for a JVM to start, so that a crash gives its log and no false alarm is printed."""
@@ -23,6 +26,20 @@ def leave_faults_to_jvm() -> None:
         # faulthandler's, which so adds the Python stack as the JVM aborts.
         for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL):
             ctypes.CDLL(None).signal(number, None)
+
+
+def give_faults_back_to_jvm() -> None:
+    """Undoes what a library did to the handlers of faults, which a running JVM cannot do without.
+
+    HotSpot has one handler for those and for SIGXFSZ, which other libraries leave alone.
+    """
+    if sys.platform != "win32":
+        libc, action = ctypes.CDLL(None), (ctypes.c_void_p * _SIGACTION_WORDS)()
+        libc.sigaction(signal.SIGXFSZ, None, action)
+        place = (ctypes.c_char_p * 4)()  # A Dl_info, which starts with the library's path.
+        if libc.dladdr(ctypes.c_void_p(action[0]), place) and b"libjvm" in (place[0] or b""):
+            for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL):
+                libc.sigaction(number, action, None)
 
 
 def dump_stacks_on_signal(file: IO[str]) -> None:

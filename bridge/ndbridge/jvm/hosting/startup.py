@@ -1,6 +1,7 @@
 """Starting a JVM from Python, or adopting one that JPype has started."""
 
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from ndbridge.jvm.hosting import classpath as jars
 from ndbridge.jvm.hosting import connection, probe, runtime
 from ndbridge.jvm.hosting.classpath import Entries
+from ndbridge.ops import stacks
 from ndbridge.system import memory, signals
 
 _DEFAULT_ARGS = (
@@ -37,6 +39,8 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
         paths = jars.resolve(classpath)
         is_new = not jpype.isJVMStarted()
         if not connection.is_connected():
+            if not is_new and "paddle" in sys.modules:
+                signals.give_faults_back_to_jvm()
             paths += jars.engine_jars()
         if is_new:
             library, needed = runtime.find_jvm()
@@ -47,6 +51,7 @@ def start_jvm(classpath: Entries = (), jvm_args: Sequence[str] = ()) -> None:
                 jpype.startJVM(
                     *options, jvmpath=library, classpath=[*known, *paths], interrupt=True
                 )
+            stacks.jvm_spares_main_stack = True
             if threading.current_thread() is not threading.main_thread():
                 # The JVM would wait for this thread at exit. JPype attaches it again as a daemon.
                 jpype.JClass("java.lang.Thread").detach()
