@@ -98,6 +98,10 @@ def test_floor_division_is_exact(manager):
     assert (manager.create([7.0], "bfloat16") // 2).tolist() == [3]
     with pytest.raises(OverflowError):
         manager.ones(1, "uint8") // 300
+    with pytest.raises(OverflowError):
+        manager.ones(1, "uint8") // np.int64(300)
+    with pytest.raises(ValueError, match="division by zero"):
+        manager.create([1, 2]) // manager.create([1, 0])
 
 
 def test_numpy_reads_bfloat16_and_sparse_arrays(manager):
@@ -114,6 +118,22 @@ def test_gradients_flow_through_numpys_functions_or_a_warning_says_not(manager):
             np.median(w)
     expected = np.exp([1, 2]) + np.array([1, 4 * np.log(2)]) + 1 + np.array([-0.5, 0.5])
     np.testing.assert_allclose(w.get_gradient(), expected, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:no gradient flows")
+@pytest.mark.parametrize(
+    "function", [np.median, np.flip, np.linalg.inv, lambda w: np.linalg.svd(w).S, np.log1p]
+)
+def test_backward_fails_where_numpy_would_have_cut_the_gradient(manager, function):
+    values = np.array([[2.0, 1.0], [0.0, 4.0]])
+    w = manager.create(values).set_requires_gradient()
+    with ndbridge.GradientCollector() as collector:
+        cut = function(w)
+        np.testing.assert_allclose(cut, function(values))
+        with pytest.raises(ndbridge.GradientError, match="no gradient flows through NumPy's"):
+            collector.backward(w.sum() + cut)
+        collector.backward(w.sum() + function(w.stop_gradient()).sum())
+    assert w.get_gradient().content_equals(1)
 
 
 def test_pandas_data_is_copied_with_its_common_dtype(manager):

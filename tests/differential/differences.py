@@ -31,6 +31,10 @@ def _is_not_finite(drawn):
     return not all(np.isfinite(values).all() for values in _values(drawn))
 
 
+def _is_beyond_the_dtype(drawn):
+    return drawn[0].values.dtype.kind == "u" and len(_values(drawn)) == 1 and drawn[1] < 0
+
+
 def _picks(drawn):
     return isinstance(drawn[1], Index) and drawn[1].text.endswith("pick")
 
@@ -96,6 +100,12 @@ DIFFERENCES = [
         "rdiv|rmod|rpow",
         r"result: ([^f]|float32 .* not (u?int|bool))|" + _THEY_REFUSE + "ZeroDivision",
         lambda d: d[0].values.dtype.kind != "f" and len(_values(d)) == 1,
+    ),
+    Difference(
+        "A number beyond an integer dtype",
+        "n?eq|[gl]te?|maximum|minimum|(mod|pow)i?",
+        "result: [^f]",
+        _is_beyond_the_dtype,
     ),
     Difference("Infinities", "allClose|percentile|pow|powi", "result: [^f]", _is_not_finite),
 ]

@@ -9,8 +9,7 @@ import numpy as np
 
 from ndbridge.kernels.numpy.blocks import blocks_along
 from ndbridge.memory.dtypes import BOOL, STRING, Array, widen
-from ndbridge.ops import rules
-from ndbridge.ops.operands import as_array
+from ndbridge.ops import dispatch, quiet, rules
 from ndbridge.ops.sparse import elements_of
 from ndbridge.ops.values import Sparse, Value, dense
 
@@ -34,7 +33,7 @@ def all_close(value: Value, other: Value, rtol: float, atol: float, equal_nan: b
 
 
 def _holds_only(value: Value, number: Any) -> bool:
-    """A number is rounded to a float array's dtype, and never equals a boolean or a string."""
+    """A number is compared as `eq` does it, but never equals a boolean or a string."""
     if isinstance(value, Sparse):
         values = elements_of(value)[1]
         zeros = np.zeros(int(len(values) < math.prod(value.shape)), value.dtype)
@@ -42,13 +41,9 @@ def _holds_only(value: Value, number: Any) -> bool:
     dtypes = {rules.common([number]), value.dtype}
     if len(dtypes) > 1 and dtypes & {BOOL, STRING}:
         return False
-    with np.errstate(all="ignore"):
-        element = as_array(number, value.dtype)
-    if value.dtype.kind in "biuO":
-        is_same = element.item() == np.asarray(number).item()
-    else:  # Rounding, but not to zero or to infinity.
-        is_same = np.isclose(widen(element), number, rtol=0.5, atol=0)
-    return bool(is_same) and content_equals(dense(value), np.broadcast_to(element, value.shape))
+    array, equal = np.atleast_1d(dense(value)), dispatch.ops["eq"].run
+    parts = (part for part, _ in blocks_along(array, ()))
+    return all(quiet.new_context().run(equal, array[part], number).all() for part in parts)
 
 
 def _everywhere(

@@ -253,6 +253,11 @@ class NumPyMethods(Tensor):
         values = [dense(as_value(operand)) for operand in operands]
         dtype = rules.common(values)
         working = FLOAT32 if dtype == BFLOAT16 else dtype
+        if dtype.kind in "iu":
+            # NumPy refuses a Python int that does not fit, where a cast would wrap it around.
+            values = [int(value) if rules.tier(value) else value for value in values]
+            if np.size(values[0]) and not np.all(values[1]):
+                raise ValueError("integer division by zero")
         x, y = (value if rules.is_scalar(value) else cast(value, working) for value in values)
         quotient = quiet.new_context().run(lambda: np.floor_divide(x, y, dtype=working))
         return self._wrap(context.adopt(cast(np.asarray(quotient), dtype)))

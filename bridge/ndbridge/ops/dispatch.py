@@ -10,8 +10,8 @@ from numpy import ndarray
 from ndbridge import _native
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import BOOL, Array, DType, cast
-from ndbridge.ops import plans, rules
-from ndbridge.ops.operands import as_array, as_indices, saturate
+from ndbridge.ops import by_value, plans, rules, stacks
+from ndbridge.ops.operands import as_array, as_indices
 from ndbridge.ops.plans import Plan, Step
 from ndbridge.ops.registry import Kernel, kernels
 from ndbridge.ops.values import Sparse, Tracked, Value, dense, writable
@@ -43,6 +43,7 @@ recorder_sees_all = False
 ops: dict[str, "Op"] = {}
 """Every op, by its name."""
 _by_spelling: dict[str, "Op"] = {}
+_WITHOUT_GRADIENT = (rules.COMPARE, rules.LOGIC, rules.TEST, rules.INDEX)
 
 
 def _spelling(name: str) -> str:
@@ -85,7 +86,7 @@ class Op:
         self.view, self.writes = view, writes
         self.deep = deep
         """Whether it may need more stack than a Java thread has, as LAPACK and users' code do."""
-        self.differentiable = differentiable and rule not in (rules.COMPARE, rules.INDEX)
+        self.differentiable = differentiable and rule not in _WITHOUT_GRADIENT
         self.signature = inspect.Signature(parameters)
         self.defaults = tuple(p.default for p in parameters)
         self._required = sum(p.default is p.empty for p in parameters)
@@ -241,8 +242,12 @@ class Op:
         kernel = kernels.get((self.name, "numpy"))
         if kernel is None:
             return lambda *same: self.compose(list(same)), plans.unchanged
+        if self.rule is rules.COMPARE and all(map(by_value.is_real, args)):
+            return by_value.comparison(kernel.function, *args), context.adopt
         dtype = self.compute_dtype(args)
         compute = self._converting(kernel, dtype, args)
+        if self.deep:
+            compute = functools.partial(stacks.run_deep, compute)
         if self.writes:
             return functools.partial(_write, compute), plans.unchanged
         keep: Step = context.adopt_view if self.view else context.adopt
@@ -255,15 +260,14 @@ class Op:
         if dtype is None:
             return kernel.function
         operands = {at: args[at] for at in self.operand_at + self.list_at if args[at] is not None}
-        working = kernel.working_dtype(dtype)
-        if working != dtype and self.rule is rules.COMPARE:
-            # A number equals the 16-bit float that it rounds to.
-            return lambda *same: kernel.function(*[cast(as_array(x, dtype), working) for x in same])
-        function = plans.in_dtype(kernel.function, working, operands)
-        if self.rule is rules.BOUNDED and dtype.kind in "iu":
-            limited = functools.partial(saturate, dtype=dtype)
-            return plans.with_conversions(function, dict.fromkeys(self.operand_at[1:], limited))
-        return function
+        function = plans.in_dtype(kernel.function, kernel.working_dtype(dtype), operands)
+        if self.rule not in (rules.BOUNDED, rules.UNWRAPPED) or dtype.kind not in "iu":
+            return function
+        numbers = [at for at, x in operands.items() if rules.tier(x)]
+        if self.rule is rules.BOUNDED:
+            limited = functools.partial(by_value.saturate, dtype=dtype)
+            return plans.with_conversions(function, dict.fromkeys(numbers, limited))
+        return by_value.unwrapped(kernel.function, function, dtype) if numbers else function
 
 
 def _write(compute: Step, target: Array, *rest: Any) -> Array:

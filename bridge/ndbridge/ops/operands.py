@@ -19,6 +19,8 @@ def as_indices(value: Any) -> Array:
         array = np.asarray(array)
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError("an index is NaN or infinite")
+    if array.dtype == np.uint64 and (array > np.iinfo(INT64).max).any():
+        raise IndexError(f"index {array.max()} is out of range")
     return as_array(array, INT64)
 
 
@@ -32,14 +34,6 @@ def as_array(operand: Any, dtype: DType) -> Array:
     if array.dtype == STRING and isinstance(operand, int):
         raise OverflowError(f"{operand} does not fit in 64 bits")
     return cast(array, dtype)
-
-
-def saturate(operand: Any, dtype: DType) -> Any:
-    """Returns the number nearest to `operand` in an integer `dtype`, or an array as it is."""
-    if isinstance(operand, int | np.integer):
-        limits = np.iinfo(dtype)
-        return dtype.type(min(max(int(operand), limits.min), limits.max))
-    return operand
 
 
 def is_numeric_array(operand: object) -> bool:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from ndbridge.memory.dtypes import FLOAT32, Array
+from ndbridge.memory.dtypes import FLOAT32, Array, DType
 
 Mode: TypeAlias = Literal["nearest", "bilinear", "area", "bicubic"]
 Interpolation: TypeAlias = Mode | int
@@ -40,6 +40,11 @@ def mode_of(interpolation: Interpolation) -> Mode:
         if interpolation in (ordinal, mode):
             return mode
     raise ValueError(f"the interpolation is one of {modes}, not {interpolation!r}")
+
+
+def float_for(dtype: DType) -> DType:
+    """Returns the dtype in which pixels of `dtype` are blended."""
+    return np.promote_types(dtype, FLOAT32)
 
 
 def nearest(source: int, target: int) -> Array:

@@ -50,6 +50,11 @@ def promote(first: DType, second: DType) -> DType:
     return wider
 
 
+def tier(operand: Any) -> int:
+    """Returns 0 for an array with axes, 1 for one without, and 2 for a Python scalar."""
+    return 2 if is_scalar(operand) else 0 if operand.shape else 1
+
+
 def common(operands: Sequence[Any]) -> DType:
     """Promotes operands in three tiers: arrays, then 0-d arrays, then Python scalars.
 
@@ -60,11 +65,9 @@ def common(operands: Sequence[Any]) -> DType:
         return only
     tiers: tuple[list[DType], ...] = ([], [], [])
     for operand in operands:
-        if is_scalar(operand):
-            tiers[2].append(_PYTHON_SCALARS[type(operand)])
-        else:
-            tiers[0 if operand.shape else 1].append(operand.dtype)
-    return max((functools.reduce(promote, tier) for tier in tiers if tier), key=category)
+        dtype = _PYTHON_SCALARS[type(operand)] if is_scalar(operand) else operand.dtype
+        tiers[tier(operand)].append(dtype)
+    return max((functools.reduce(promote, found) for found in tiers if found), key=category)
 
 
 def _floating(operands: Sequence[Any]) -> DType:
@@ -99,9 +102,12 @@ class Rule:
 
 PROMOTE = Rule("promote", "the operands' common dtype", common)
 BOUNDED = Rule("bounded", "as `promote`; a bound beyond its range counts as the limit", common)
+UNWRAPPED = Rule("unwrapped", "as `promote`; a number beyond its range keeps its value", common)
 FLOAT = Rule("float", "the common dtype, or float32 if that is an integer or boolean", _floating)
 DOUBLE = Rule("double", "as `promote` gives for the array and a 0-d float64", _with_double)
-COMPARE = Rule("boolean", "boolean, computed in the common dtype", common)
+COMPARE = Rule("compare", "boolean; the operands are compared by value", common)
+LOGIC = Rule("logic", "boolean; any value but zero counts as true", lambda operands: BOOL)
+TEST = Rule("test", "boolean", _first)
 KEEP = Rule("keep", "that of the first array; other operands are converted to it", _first)
 SAME = Rule("same", "that of the operands, which must all have the same one", _same)
 SUM = Rule("sum", "int64 for integers and booleans, else that of the array", _first)

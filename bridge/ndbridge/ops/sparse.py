@@ -36,7 +36,7 @@ def to_sparse(value: Value, sparse_format: SparseFormat) -> Sparse:
         raise ValueError(f"the format is 'coo', 'csr' or 'row_sparse', not {sparse_format!r}")
     if isinstance(value, Sparse):
         coordinates, values = elements_of(value)
-        if sparse_format != "row_sparse":
+        if sparse_format != "row_sparse" or not value.shape:
             return create(sparse_format, value.shape, coordinates, values)
         rows, row_of_each = np.unique(coordinates[0], return_inverse=True)
         data = np.zeros((len(rows), *value.shape[1:]), value.dtype)
@@ -71,8 +71,8 @@ def coalesce(indices: Array, data: Array) -> tuple[Array, Array]:
 def create(sparse_format: SparseFormat, shape: Ints, indices: Array, data: Array) -> Sparse:
     """Returns an array with `data[i]` at `indices[:, i]`, over the leading axes. It copies both."""
     sizes = checked_shape(shape, data.dtype)
-    depth = {"coo": len(sizes), "csr": 2, "row_sparse": 1}[sparse_format]
-    if not sizes or (sparse_format == "csr" and len(sizes) != 2) or data.dtype == STRING:
+    depth = {"coo": len(sizes), "csr": 2, "row_sparse": min(len(sizes), 1)}[sparse_format]
+    if (sparse_format == "csr" and len(sizes) != 2) or data.dtype == STRING:
         raise ValueError(
             f"an array of shape {sizes} and dtype {data.dtype} cannot be {sparse_format}"
         )

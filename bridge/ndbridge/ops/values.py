@@ -29,7 +29,7 @@ class Sparse:
         """Returns a new array, in which entries at the same coordinates are summed."""
         entries = cast(self.data, FLOAT32) if self.dtype == BFLOAT16 else self.data
         array = np.zeros(self.shape, entries.dtype)
-        np.add.at(array, tuple(self.indices), entries)
+        np.add.at(array[None], (np.zeros(len(entries), int), *self.indices), entries)
         return context.adopt(cast(array, self.dtype))
 
 

@@ -24,8 +24,8 @@ from ndbridge.ops.registry import kernel, register
 
 _UFUNCS: list[tuple[Set[DType], dict[str, np.ufunc]]] = [
     (NUMBERS, {"add": np.add, "mul": np.multiply, "is_nan": np.isnan, "is_infinite": np.isinf}),
-    (NUMBERS, {"logical_and": np.logical_and, "logical_or": np.logical_or}),
-    (NUMBERS, {"logical_xor": np.logical_xor, "logical_not": np.logical_not}),
+    ({BOOL}, {"logical_and": np.logical_and, "logical_or": np.logical_or}),
+    ({BOOL}, {"logical_xor": np.logical_xor, "logical_not": np.logical_not}),
     (NUMBERS - {BOOL}, {"sub": np.subtract, "neg": np.negative, "abs": np.absolute}),
     (NUMBERS - {BOOL}, {"square": np.square}),
     (NUMBERS | {STRING}, {"eq": np.equal, "neq": np.not_equal}),

@@ -1,11 +1,11 @@
-"""The resampling kernel: a banded matrix product, which converts its input one band at a time."""
+"""Resampling: a banded matrix product, which converts its input one band at a time."""
 
 import functools
 import math
 
 import numpy as np
 
-from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, Array, DType
+from ndbridge.memory.dtypes import BOOL, FLOATS, ORDERED, Array, DType
 from ndbridge.memory.layout import checked_shape
 from ndbridge.ops import resampling
 from ndbridge.ops.registry import kernel
@@ -13,6 +13,8 @@ from ndbridge.ops.resampling import Band, Filter
 
 _BAND = 8
 _FEW_CHANNELS = 4
+_BLENDING_ERROR = 16
+"""How many roundings a blended pixel may lie below its true value."""
 
 
 @functools.lru_cache(maxsize=32)
@@ -47,7 +49,7 @@ def _multiply(x: Array, rule: Filter, size: int, result: Array) -> None:
 @kernel("numpy", ORDERED)
 def _filter_axis(x: Array, axis: int, rule: Filter) -> Array:
     before, after = x.shape[:axis], x.shape[axis + 1 :]
-    dtype = x.dtype if x.dtype in FLOATS else FLOAT32
+    dtype = resampling.float_for(x.dtype)
     result = np.empty(checked_shape((*before, rule.target, *after), dtype), dtype)
     if result.size:
         source = x.reshape(math.prod(before), rule.source, -1)
@@ -57,3 +59,15 @@ def _filter_axis(x: Array, axis: int, rule: Filter) -> Array:
             # The zeros in a band would spread a NaN to pixels that do not depend on it.
             _multiply(source, rule, 1, target)
     return result
+
+
+@kernel("numpy", FLOATS)
+def _to_pixels(x: Array, dtype: DType) -> Array:
+    if dtype == BOOL:
+        return x > 0
+    limits = np.iinfo(dtype)
+    highest = x.dtype.type(limits.max)
+    highest = highest if int(highest) <= limits.max else np.nextafter(highest, 0)
+    # A blend of pixels that are all 255 may come out as 254.99998, which must not become 254.
+    pixels: Array = x * (1 + _BLENDING_ERROR * np.finfo(x.dtype).eps)
+    return pixels.clip(limits.min, highest, out=pixels).astype(dtype)

@@ -6,7 +6,18 @@ import math
 from typing import TYPE_CHECKING
 
 from ndbridge.memory.dtypes import FLOATS, DType, DTypeLike, as_dtype
-from ndbridge.ops.rules import BOUNDED, COMPARE, DOUBLE, FLOAT, KEEP, OWN, PROMOTE
+from ndbridge.ops.rules import (
+    BOUNDED,
+    COMPARE,
+    DOUBLE,
+    FLOAT,
+    KEEP,
+    LOGIC,
+    OWN,
+    PROMOTE,
+    TEST,
+    UNWRAPPED,
+)
 from ndbridge.ops.table.declare import Mask, Operand, Wrapper, composite, derive, primitive
 
 if TYPE_CHECKING:
@@ -53,19 +64,19 @@ class ElementwiseOps(Wrapper):
     def div(self, other: Operand) -> Self:
         """Divides by `other`."""
 
-    @primitive(PROMOTE)
+    @primitive(UNWRAPPED)
     def mod(self, other: Operand) -> Self:
         """Returns the remainder, which has the sign of `other`."""
 
-    @primitive(PROMOTE)
+    @primitive(UNWRAPPED)
     def pow(self, other: Operand) -> Self:
         """Raises to the power `other`."""
 
-    @primitive(PROMOTE)
+    @primitive(BOUNDED)
     def maximum(self, other: Operand) -> Self:
         """Returns the larger of each pair. NaN wins."""
 
-    @primitive(PROMOTE)
+    @primitive(BOUNDED)
     def minimum(self, other: Operand) -> Self:
         """Returns the smaller of each pair. NaN wins."""
 
@@ -101,27 +112,27 @@ class ElementwiseOps(Wrapper):
     def lte(self, other: Operand) -> Self:
         """Tests `self <= other`."""
 
-    @primitive(COMPARE)
+    @primitive(LOGIC)
     def logical_and(self, other: Operand) -> Self:
         """Tests that both are non-zero."""
 
-    @primitive(COMPARE)
+    @primitive(LOGIC)
     def logical_or(self, other: Operand) -> Self:
         """Tests that either is non-zero."""
 
-    @primitive(COMPARE)
+    @primitive(LOGIC)
     def logical_xor(self, other: Operand) -> Self:
         """Tests that exactly one is non-zero."""
 
-    @primitive(COMPARE)
+    @primitive(LOGIC)
     def logical_not(self) -> Self:
         """Tests for zero."""
 
-    @primitive(COMPARE)
+    @primitive(TEST)
     def is_nan(self) -> Self:
         """Tests for NaN."""
 
-    @primitive(COMPARE)
+    @primitive(TEST)
     def is_infinite(self) -> Self:
         """Tests for either infinity."""
 

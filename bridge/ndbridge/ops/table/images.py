@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, REALS, Array
+from ndbridge.memory.dtypes import FLOAT32, FLOATS, ORDERED, REALS, Array, DType
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops import resampling
 from ndbridge.ops.resampling import Interpolation
@@ -38,14 +38,18 @@ class ImageOps(RecurrentOps):
 
     @composite(KEEP, ORDERED)
     def resize(self, width: int, height: int, interpolation: Interpolation = "bilinear") -> Self:
-        """Resamples, and converts back to the image's dtype, which truncates integers."""
+        """Resamples. An integer pixel loses its fraction, and stays within its dtype's range."""
         self._check_image()
         resized = self._resample(self.ndim - 3, (height, width), interpolation, False)
-        return resized.to_type(self.dtype)
+        return resized if resized.dtype == self.dtype else resized._to_pixels(self.dtype)
+
+    @primitive(OWN, differentiable=False)
+    def _to_pixels(self, dtype: DType) -> Self:
+        """Returns floats as integers, without their fractions, and clamped."""
 
     @primitive(KEEP)
     def _filter_axis(self, axis: int, rule: resampling.Filter) -> Self:
-        """Resamples one axis. Integers give float32."""
+        """Resamples one axis. Integers give floats."""
 
     @composite(KEEP, FLOATS)
     def interpolation(
@@ -114,7 +118,7 @@ class ImageOps(RecurrentOps):
             raise ValueError("a jitter amount must be finite and not negative")
         if (saturation or hue) and self.shape[-1] != 3:
             raise ValueError(f"saturation and hue need RGB, not {self.shape[-1]} channels")
-        image = self if self.dtype in FLOATS else self.to_type(FLOAT32)
+        image = self if self.dtype in FLOATS else self.to_type(resampling.float_for(self.dtype))
         if brightness:
             image = image * self._factor(brightness)
         if contrast:
@@ -125,10 +129,7 @@ class ImageOps(RecurrentOps):
         if hue:
             turn = _hue_rotation(self._draw(-hue, hue) * np.pi)
             image = image.linear(turn.astype(image.dtype))
-        if self.dtype in FLOATS:
-            return image
-        limits = np.iinfo(self.dtype)
-        return image.round().clip(limits.min, limits.max).to_type(self.dtype)
+        return image if self.dtype in FLOATS else image.round()._to_pixels(self.dtype)
 
     @primitive(OWN, differentiable=False)
     def multi_box_prior(
@@ -189,6 +190,7 @@ class ImageOps(RecurrentOps):
     def _resample(self, first: int, sizes: Sequence[int], mode: Interpolation, align: bool) -> Self:
         """Resamples the axes from `first` on."""
         chosen, result = resampling.mode_of(mode), self
+        working = resampling.float_for(self.dtype)
         if 0 in self.shape[first:] or not all(0 < size <= _MAX_SIZE for size in sizes):
             raise ValueError(f"cannot resample shape {self.shape} to {tuple(sizes)}")
         rules = {
@@ -202,6 +204,6 @@ class ImageOps(RecurrentOps):
                 result = result._filter_axis(axis, rule)
         # Dividing last keeps the mean of equal integers exact.
         for axis, rule in rules.items() if chosen == "area" else ():
-            counts = resampling.area_sizes(rule.source, rule.target).astype(FLOAT32)
+            counts = resampling.area_sizes(rule.source, rule.target).astype(working)
             result = result / counts.reshape((-1,) + (1,) * (self.ndim - axis - 1))
         return result

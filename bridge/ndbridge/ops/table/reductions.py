@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ndbridge.memory.dtypes import BOOL, FLOATS, HALVES, INEXACT, NUMBERS, ORDERED, DTypeLike
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops.axes import axes_of, axis_of
-from ndbridge.ops.rules import COMPARE, INDEX, KEEP, OWN, SUM
+from ndbridge.ops.rules import INDEX, KEEP, OWN, SUM, TEST
 from ndbridge.ops.table.declare import composite, primitive
 from ndbridge.ops.table.indexing import IndexingOps
 
@@ -49,11 +49,11 @@ class ReductionOps(IndexingOps):
     def arg_min(self, axis: int | None = None) -> Self:
         """Returns the first position of the smallest element."""
 
-    @primitive(COMPARE)
+    @primitive(TEST)
     def all(self) -> Self:
         """Tests that every element is non-zero."""
 
-    @primitive(COMPARE)
+    @primitive(TEST)
     def any(self) -> Self:
         """Tests that some element is non-zero."""
 
@@ -94,7 +94,7 @@ class ReductionOps(IndexingOps):
         Without an axis, what was not asked for comes back empty.
         """
 
-    @composite(COMPARE, NUMBERS)
+    @composite(TEST, NUMBERS)
     def none(self) -> Self:
         """Tests that every element is zero."""
         return self.any().logical_not()

@@ -194,10 +194,12 @@ class SpatialOps(LayerOps):
         steps = window if stride is None else self._per_axis("stride", stride, 1)
         ends = []
         for size, reach, step, margin in zip(self.shape[2:], window, steps, margins, strict=True):
+            if 2 * margin > reach:
+                raise ValueError(f"padding {margins} must be at most half of the window {window}")
             count = (size + 2 * margin - reach + (step - 1 if ceil_mode else 0)) // step + 1
             if (count - 1) * step >= size + margin:
                 count -= 1
-            if count < 1 or not size or 2 * margin > reach:
+            if count < 1 or not size:
                 raise ValueError(f"window {window} does not fit {self.shape} padded by {margins}")
             ends.append((margin, max(margin, (count - 1) * step + reach - size - margin)))
         return window, steps, margins, ends

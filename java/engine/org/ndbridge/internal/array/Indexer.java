@@ -14,8 +14,10 @@ import ai.djl.ndarray.index.dim.NDIndexTake;
 import ai.djl.ndarray.index.full.NDIndexFullPick;
 import ai.djl.ndarray.index.full.NDIndexFullSlice;
 import ai.djl.ndarray.index.full.NDIndexFullTake;
+import ai.djl.ndarray.types.DataType;
 
 import org.ndbridge.internal.call.Encoder;
+import org.ndbridge.internal.call.Handle;
 import org.ndbridge.internal.call.Ops;
 import org.ndbridge.internal.call.Scalar;
 
@@ -44,7 +46,12 @@ final class Indexer extends NDArrayIndexer {
     @Override
     public NDArray get(NDArray array, NDIndex index) {
         NDIndexFullPick pick = pickOf(array, index);
-        return pick == null ? get(array, items(index)) : get(array, pick);
+        if (pick != null) {
+            return get(array, pick);
+        }
+        try (Masks masks = new Masks()) {
+            return get(array, items(index, masks));
+        }
     }
 
     @Override
@@ -78,10 +85,14 @@ final class Indexer extends NDArrayIndexer {
         NDIndexFullPick pick = pickOf(array, index);
         if (pick != null) {
             Ops._assignPicked(own(array), pick.getIndices(), pick.getAxis(), operand);
-        } else if (value instanceof NDArray && PaddleHabits.applyTo(array.getManager())) {
-            assignAnyShape(own(array), items(index), (NDArray) value);
-        } else {
-            assign(own(array), items(index), operand);
+            return;
+        }
+        try (Masks masks = new Masks()) {
+            if (value instanceof NDArray && PaddleHabits.applyTo(array.getManager())) {
+                assignAnyShape(own(array), items(index, masks), (NDArray) value);
+            } else {
+                assign(own(array), items(index, masks), operand);
+            }
         }
     }
 
@@ -106,7 +117,9 @@ final class Indexer extends NDArrayIndexer {
 
     @Override
     public void set(NDArray array, NDIndexBooleans mask, NDArray value) {
-        assign(own(array), List.of(mask.getIndex()), value);
+        try (Masks masks = new Masks()) {
+            assign(own(array), List.of(masks.of(mask)), value);
+        }
     }
 
     @Override
@@ -140,13 +153,13 @@ final class Indexer extends NDArrayIndexer {
         return null;
     }
 
-    private static List<Object> items(NDIndex index) {
+    private static List<Object> items(NDIndex index, Masks masks) {
         List<Object> items = new ArrayList<>();
         for (NDIndexElement element : index.getIndices()) {
             if (element instanceof NDIndexFixed) {
                 items.add(((NDIndexFixed) element).getIndex());
             } else if (element instanceof NDIndexBooleans) {
-                items.add(((NDIndexBooleans) element).getIndex());
+                items.add(masks.of((NDIndexBooleans) element));
             } else if (element instanceof NDIndexTake) {
                 items.add(((NDIndexTake) element).getIndex());
             } else if (element instanceof NDIndexNull) {
@@ -170,5 +183,27 @@ final class Indexer extends NDArrayIndexer {
             items.set(axis, slice.getMin()[axis]);
         }
         return items;
+    }
+
+    /** Boolean copies of the masks that have another dtype, which Python takes for positions. */
+    private static final class Masks implements AutoCloseable {
+
+        private final List<Handle> copies = new ArrayList<>();
+
+        /** Returns the mask as booleans, which last until this is closed. */
+        Object of(NDIndexBooleans mask) {
+            NDArray given = mask.getIndex();
+            if (given.getDataType() == DataType.BOOLEAN) {
+                return given;
+            }
+            Handle copy = (Handle) Ops._cast(given, DataType.BOOLEAN);
+            copies.add(copy);
+            return copy;
+        }
+
+        @Override
+        public void close() {
+            copies.forEach(Handle::release);
+        }
     }
 }
