@@ -70,7 +70,7 @@ def nag(w, g, s):
 
 def adagrad(w, g, s):
     s[0] += g * g
-    return 0.05 * g / np.sqrt(s[0] + 1e-8)
+    return 0.05 * g / (np.sqrt(s[0]) + 1e-8)
 
 
 def adadelta(w, g, s):
@@ -82,7 +82,7 @@ def adadelta(w, g, s):
 
 def rmsprop(w, g, s):
     s[0] = 0.9 * s[0] + 0.1 * g * g
-    return 0.05 * g / np.sqrt(s[0] + 1e-8)
+    return 0.05 * g / (np.sqrt(s[0]) + 1e-8)
 
 
 def centered(w, g, s):
@@ -112,6 +112,42 @@ def test_an_update_follows_its_published_rule(java, jmanager, name, settings, ru
         update.update("w", weight, djl.create(jmanager, gradient))
         expected -= rule(expected, np.clip(gradient / 2, -1, 1) + 0.1 * expected, states)
     np.testing.assert_allclose(djl.read(weight) - start, expected - start, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("adagrad", 0.88109), ("rmsprop", 0.77063)])
+def test_epsilon_is_added_outside_the_root_as_the_javadoc_says(java, jmanager, name, expected):
+    update, weight = optimizer(java, name, 0.1, optEpsilon=1.0), jmanager.ones(djl.shape(1))
+    for _ in range(2):
+        update.update("w", weight, djl.create(jmanager, np.float32([2])))
+    assert weight.getFloat(0) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", "sgd nag adam adamW adagrad adadelta rmsprop".split())
+def test_neither_a_weight_without_axes_nor_a_clip_of_zero_changes_an_update(java, jmanager, name):
+    def trained(shape, **settings):
+        update = optimizer(java, name, **settings, **{"setMomentum": 0.5} if name == "nag" else {})
+        weight, counts = jmanager.ones(djl.shape(*shape)), []
+        for gradient in [2, 0, -1]:
+            with djl.create(jmanager, np.full(shape, gradient, "f4")) as slope:
+                update.update("w", weight, slope)
+            counts.append(len(jmanager.getManagedArrays()))
+        return djl.read(weight).item(), np.diff(counts).tolist()
+
+    assert trained(()) == trained((1,), optClipGrad=0.0) == trained((1,))
+    assert trained((1,))[0] != 1
+
+
+@pytest.mark.parametrize("units", [3, 5, 10, 37])
+@pytest.mark.parametrize("side", [1, 3, 13])
+def test_units_with_equal_weights_give_equal_scores(manager, units, side):
+    """Or the softmax of a network that starts from ones has a winner, and its gradients cancel."""
+    for seed in range(5):
+        x = np.random.default_rng(seed).random((1, 512, side, side), "f4")
+        maps = manager.create(x).convolution(manager.ones((units, 512, 1, 1)))
+        rows = manager.create(x[0].reshape(512, -1).T).linear(manager.ones((units, 512)))
+        for scores in np.asarray(maps).reshape(units, -1), np.asarray(rows).T:
+            assert (scores == scores[0]).all()
+            np.testing.assert_allclose(scores[0], x.sum(1).ravel(), rtol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ class TrainingOps(ImageOps):
     """Training. An update changes this weight and its states in place, and zeroes its gradient.
 
     Each update first multiplies the gradient by `rescale_grad`, then limits it to `clip_grad`
-    either side of zero unless that is negative, and then adds `weight_decay` times the weight.
+    either side of zero if that is positive, and then adds `weight_decay` times the weight.
     """
 
     __slots__ = ()
@@ -124,7 +124,7 @@ class TrainingOps(ImageOps):
         with self._updating(history) as (weight, total):
             slope = _slope(grad, weight, weight_decay, rescale_grad, clip_grad)
             total += slope * slope
-            weight -= slope * learning_rate / np.sqrt(total + epsilon)
+            weight -= slope * learning_rate / (np.sqrt(total) + epsilon)
         return self
 
     @composite(OWN)
@@ -175,7 +175,7 @@ class TrainingOps(ImageOps):
                 step = slope * learning_rate / np.sqrt(spread - mean * mean + epsilon)
                 weight -= _accumulate(last, step, momentum)
             else:
-                weight -= slope * learning_rate / np.sqrt(spread + epsilon)
+                weight -= slope * learning_rate / (np.sqrt(spread) + epsilon)
         return self
 
     def _updating(self, *states: Operand | None) -> changing:
@@ -195,7 +195,7 @@ def _fitting(operand: Operand | None, shape: Shape) -> Value:
 def _slope(grad: Operand, weight: Array, decay: float, rescale: float, clip: float) -> Array:
     slope = as_array(_fitting(grad, weight.shape), weight.dtype)
     slope = slope if rescale == 1 else slope * rescale
-    slope = slope.clip(-clip, clip) if clip >= 0 else slope
+    slope = slope.clip(-clip, clip) if clip > 0 else slope
     return slope + weight * decay if decay else slope
 
 

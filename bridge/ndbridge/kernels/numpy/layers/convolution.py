@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ndbridge.kernels.numpy.layers.dense import are_alike
 from ndbridge.kernels.numpy.layers.pooling import windows
 from ndbridge.memory.dtypes import FLOATS, Array
 from ndbridge.memory.layout import Shape
@@ -49,10 +50,14 @@ def _convolve(
     sizes = view.shape[weight.ndim :]
     filters = weight.reshape(groups, len(weight) // groups, -1)
     result = np.empty((len(x), *filters.shape[:2], math.prod(sizes)), x.dtype)
+    is_constant = are_alike(weight)
     for batch in batches(len(view), math.prod(view.shape[1:])):
         part = result[batch]
         columns = np.ascontiguousarray(view[batch]).reshape(len(part), groups, -1, part.shape[3])
-        np.matmul(filters, columns, out=part)
+        if is_constant:
+            part[...] = filters[:, :1] @ columns
+        else:
+            np.matmul(filters, columns, out=part)
         if bias is not None:
             part += bias.reshape(groups, -1, 1)
     return result.reshape(len(x), len(weight), *sizes)
