@@ -264,6 +264,19 @@ def test_each_thread_has_a_collector_of_its_own(manager, x, collector):
     assert x.get_gradient().tolist() == [4, 8]
 
 
+@pytest.mark.parametrize("in_a_cycle", [False, True])
+def test_a_collector_that_is_dropped_unclosed_makes_way(x, in_a_cycle):
+    holder = [ndbridge.GradientCollector()]
+    holder[0].backward(x * 5)
+    with pytest.raises(ndbridge.GradientError, match="already open"):
+        ndbridge.GradientCollector()
+    holder.append(holder if in_a_cycle else None)
+    del holder
+    with ndbridge.GradientCollector() as collector:
+        collector.backward(x * 3)
+    assert x.get_gradient().tolist() == [3, 3]
+
+
 def test_an_executor_can_run_forward_and_backward(x, collector):
     collector.backward(on_another_thread(x.square))
     on_another_thread(lambda: collector.backward(x * 10))

@@ -1,7 +1,10 @@
 """The gradient collector of Python programs."""
 
+import gc
+import weakref
 from typing import TYPE_CHECKING
 
+from ndbridge.errors import GradientError
 from ndbridge.gradients.tape import Recording, zero_gradients
 from ndbridge.ops import quiet
 from ndbridge.ops.table.declare import as_value
@@ -13,14 +16,19 @@ if TYPE_CHECKING:
 
 
 class GradientCollector:
-    """Records ops, on every thread, from its creation until it is closed.
+    """Records ops, on every thread, from its creation until it is closed or nothing refers to it.
 
     Its first backward pass to reach an array replaces that array's gradient, and its later ones
     add to it. Each thread can have one collector open at a time.
     """
 
     def __init__(self) -> None:
-        self._recording = Recording()
+        try:
+            self._recording = Recording()
+        except GradientError:
+            gc.collect()  # The open one may be garbage in a cycle, such as an exception's frames.
+            self._recording = Recording()
+        weakref.finalize(self, self._recording.close).atexit = False
 
     def backward(self, target: "NDArray") -> None:
         """Adds the gradient of the sum of `target` to that of each array that requires one."""

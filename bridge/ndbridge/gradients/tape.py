@@ -84,13 +84,22 @@ class Recording(Span):
                 return
             self.is_open = False
             del _open[self.thread]
-            graph.release_unneeded(_open.values())
+            # Python may collect another collector, and so close it, between any two lines.
+            graph.release_unneeded(list(_open.values()))
             for memory in list(_overwritten.values()):
-                if memory.writer.is_released():
+                writer = memory.writer
+                if writer is not None and writer.is_released():
                     memory.writer = None
-                    del _overwritten[id(memory)]
+                    _overwritten.pop(id(memory), None)
             dispatch.recorder_sees_all = bool(_overwritten)
             dispatch.recorder = _RECORDER if _open else None
+
+
+def close_own() -> None:
+    """Closes this thread's collector, if it has one."""
+    span = _own_span()
+    if isinstance(span, Recording):
+        span.close()
 
 
 def zero_gradients(thread: Hashable) -> None:

@@ -31,6 +31,21 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /** Collectors on several threads, and on small stacks. */
 class CollectorTest extends EngineTest {
 
+    @Test
+    void aCollectorThatIsDroppedUnclosedMakesWay() {
+        NDArray weight = manager.ones(new Shape(1));
+        weight.setRequiresGradient(true);
+        for (int factor = 1; factor <= 3; factor++) {
+            manager.getEngine().newGradientCollector().backward(weight.mul(factor));
+            assertEquals(factor, weight.getGradient().getFloat());
+        }
+        try (GradientCollector open = manager.getEngine().newGradientCollector()) {
+            assertThrows(IllegalStateException.class, manager.getEngine()::newGradientCollector);
+            open.backward(weight.mul(5));
+        }
+        assertEquals(5, weight.getGradient().getFloat());
+    }
+
     private static final Shape BATCH = new Shape(4, 2, 8, 8);
 
     @Test

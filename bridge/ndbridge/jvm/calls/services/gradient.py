@@ -38,7 +38,9 @@ def mark_model_output(output: JavaArray, inputs: list[JavaArray]) -> JavaArray:
 
 
 @service(shallow=True)
-def open_collector() -> Remote:
+def open_collector(last_was_dropped: bool) -> Remote:
+    if last_was_dropped:  # Its Cleaner may not have run yet.
+        tape.close_own()
     recording = tape.Recording()
     return remotes.hold(recording, recording.close)
 

@@ -7,26 +7,34 @@ import ai.djl.training.GradientCollector;
 import org.ndbridge.internal.call.GradientServices;
 import org.ndbridge.internal.call.Remote;
 
-import java.util.Collections;
-import java.util.Set;
-import java.util.WeakHashMap;
+import java.lang.ref.WeakReference;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Has Python record ops until it is closed. It belongs to the thread that opened it. */
 public final class Collector implements GradientCollector {
 
-    private static final Set<Remote> OPEN =
-            Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+    /** The collector of each thread that has not closed it. */
+    private static final Map<Long, WeakReference<Remote>> OPEN = new ConcurrentHashMap<>();
 
     private final long thread = Thread.currentThread().getId();
-    private final Remote recording = GradientServices.openCollector();
+    private final Remote recording;
+    private final WeakReference<Remote> entry;
 
-    /** Opens a collector on this thread. */
+    /** Opens a collector on this thread, in the place of one that nothing refers to any more. */
     public Collector() {
-        OPEN.add(recording);
+        WeakReference<Remote> last = OPEN.get(thread);
+        if (last != null) {
+            System.gc(); // Only a collection tells whether it was dropped.
+        }
+        recording = GradientServices.openCollector(last != null && last.get() == null);
+        entry = new WeakReference<>(recording);
+        OPEN.put(thread, entry);
     }
 
     /** Makes a backward pass fail, and not stop in silence, at a model that has no gradient. */
     public static void markWithoutGradient(NDList inputs, NDList outputs) {
+        OPEN.values().removeIf(open -> open.get() == null);
         if (OPEN.isEmpty()) {
             return;
         }
@@ -51,7 +59,7 @@ public final class Collector implements GradientCollector {
 
     @Override
     public void close() {
-        OPEN.remove(recording);
+        OPEN.remove(thread, entry);
         recording.close();
     }
 }
