@@ -146,6 +146,26 @@ def test_a_well_compressed_archive_is_no_liar(tmp_path):
     assert files.read(tmp_path / "zeros.npz")["x"].size == 1 << 24
 
 
+def test_what_is_no_array_in_an_archive_is_passed_over(jmanager, java, tmp_path):
+    path = tmp_path / "mixed.npz"
+    np.savez(path, x=VALUES, settings={"rate": 0.1}, **{"layer/w": np.ones(2)})
+    with zipfile.ZipFile(path, "a") as archive:
+        for name, text in {"layer/": "", "notes.txt": "hi", "__MACOSX/._x.npy": "\0"}.items():
+            archive.writestr(name, text)
+    for found in files.read(path), load(jmanager, java, path):
+        assert list(found) == ["x", "layer/w"]
+        assert found["x"].tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize("member", [b"", b"not an array", npy("|O", (2,))])
+def test_an_array_that_cannot_be_read_is_not_passed_over(tmp_path, member):
+    np.savez(tmp_path / "a.npz", x=VALUES)
+    with zipfile.ZipFile(tmp_path / "a.npz", "a") as archive:
+        archive.writestr("y.npy", member)
+    with pytest.raises(ValueError, match=r"a\.npz: y\.npy: "):
+        files.read(tmp_path / "a.npz")
+
+
 def encoded(dtype, shape, length, data=b"", order=b"<"):
     """Returns a list of one array in DJL's encoding."""
     head = struct.pack(">iH4siBH5sH", 1, 4, b"NDAR", 3, 0, 5, b"DENSE", len(dtype)) + dtype

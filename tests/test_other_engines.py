@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ndbridge
-from support import djl
+from support import djl, output_of, python_command, run
 
 VALUES = np.arange(6, dtype="f4").reshape(2, 3)
 
@@ -37,6 +37,18 @@ def test_a_hybrid_engine_borrows_our_ops(java, jmanager):
     """DJL's adapter is what the arrays of ONNX Runtime and its kin compute through."""
     hybrid = java("org.ndbridge.programs.HybridArray")(jmanager, [1.0, 2.0])
     assert list(hybrid.mul(jpype.JInt(3)).add(hybrid).toFloatArray()) == [4, 8]
+
+
+@pytest.mark.parametrize("default", ["NDBridge", "PaddlePaddle"])
+def test_onnx_runtimes_arrays_have_our_ops_under_either_name(default):
+    script = f"""
+        import jpype, ndbridge
+        flags = ["-Dai.djl.offline=true", "-Dai.djl.default_engine={default}"]
+        ndbridge.start_jvm("ai.djl.onnxruntime:onnxruntime-engine:0.36.0", flags)
+        manager = jpype.JClass("ai.djl.ndarray.NDManager").newBaseManager("OnnxRuntime")
+        print(manager.create(jpype.JFloat[:]([1, 2])).sum().getFloat())
+    """
+    assert output_of(run(*python_command(script))) == "3.0\n"
 
 
 @pytest.mark.parametrize("encoding", ["ND_LIST", "NPZ", "SAFETENSORS"])

@@ -44,7 +44,7 @@ PROPERTIES = """\ufeffengine=Python
 @pytest.fixture(scope="module")
 def model(serve, workers):
     files = {"service.py": HANDLER, "serving.properties": PROPERTIES}
-    return serve("", ("Input", "Output"), files, runtime=None, engine=None, workers=workers)
+    return serve("", ("Input", "Output"), files, runtime=None, engine="Python", workers=workers)
 
 
 @pytest.fixture

@@ -6,14 +6,16 @@ import math
 import os
 import zipfile
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from ndbridge.memory.dtypes import BFLOAT16, STRING, Array, DType, canonical, name_of
-from ndbridge.memory.layout import checked_shape
+from ndbridge.memory.layout import Shape, checked_shape
+from ndbridge.system.saving import Replacement
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 
@@ -60,9 +62,8 @@ def write(path: Path, arrays: dict[str, Array]) -> None:
     suffix = path.suffix.lower()
     if suffix == ".npy" and len(arrays) != 1:
         raise ValueError(f"a .npy file holds one array, not {len(arrays)}: use .npz")
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
+    with Replacement(path) as new:
+        with new.draft.open("wb") as file:
             if suffix == ".safetensors":
                 _write_safetensors(file, arrays)
             elif suffix == ".npy":
@@ -72,9 +73,7 @@ def write(path: Path, arrays: dict[str, Array]) -> None:
                     for name, array in arrays.items():
                         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                             _write_npy(member, array)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        new.commit()
 
 
 def _reader_of(path: Path) -> Callable[[IO[bytes], int], dict[str, Array]] | None:
@@ -87,15 +86,22 @@ def _reader_of(path: Path) -> Callable[[IO[bytes], int], dict[str, Array]] | Non
     return _read_safetensors if start[8:] == b"{" else None
 
 
-def _read_npy(file: IO[bytes], size: int) -> Array:
+def _read_npy_header(file: IO[bytes]) -> tuple[Shape, DType, int]:
+    """Returns the shape and dtype that a .npy file claims, and where its elements start."""
+    file.seek(0)
     head = io.BytesIO(file.read(_MAX_NPY_HEADER))
     major, _ = npy.read_magic(head)
     shape, _, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(head)
+    return shape, dtype, head.tell()
+
+
+def _read_npy(file: IO[bytes], size: int) -> Array:
+    shape, dtype, start = _read_npy_header(file)
     if dtype.hasobject:
         raise ValueError("it holds pickled objects, and is read with allow_pickle=False")
     if not dtype.itemsize:
         raise ValueError(f"the elements of its dtype {dtype.str} have no bytes")
-    claimed, present = math.prod(checked_shape(shape, dtype)) * dtype.itemsize, size - head.tell()
+    claimed, present = math.prod(checked_shape(shape, dtype)) * dtype.itemsize, size - start
     if claimed > present:
         raise ValueError(
             f"it is truncated: its header claims {claimed} bytes, and {present} follow"
@@ -112,13 +118,31 @@ def _read_npz(file: IO[bytes], size: int) -> dict[str, Array]:
         for entry in archive.infolist():
             most = entry.compress_size * _MAX_RATIOS.get(entry.compress_type, _MAX_OTHER_RATIO)
             with archive.open(entry) as member:
-                array = _read_npy(member, min(entry.file_size, most))
-            arrays[entry.filename.removesuffix(".npy")] = array
+                try:
+                    if _is_array(entry, member):
+                        array = _read_npy(member, min(entry.file_size, most))
+                        arrays[entry.filename.removesuffix(".npy")] = array
+                except ValueError as error:
+                    raise ValueError(f"{entry.filename}: {error}") from error
+        if not arrays and not all(entry.is_dir() for entry in archive.infolist()):
+            raise ValueError("it holds no array, and is read with allow_pickle=False")
     return arrays
 
 
+def _is_array(entry: zipfile.ZipInfo, member: IO[bytes]) -> bool:
+    """Tells an array, even a damaged one, from a folder, a note, or a dict that NumPy pickled."""
+    if member.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
+        name = PurePosixPath(entry.filename)
+        # macOS keeps the attributes of x.npy in ._x.npy.
+        return name.suffix == ".npy" and not name.name.startswith("._") and not entry.is_dir()
+    shape, dtype, _ = _read_npy_header(member)
+    return bool(shape) or not dtype.hasobject
+
+
 def _write_npy(file: IO[bytes], array: Array) -> None:
-    np.save(file, array.astype(str) if array.dtype == STRING else array, allow_pickle=False)
+    # Given a real file, NumPy writes through C's stdio, and misses an error in the last block.
+    stream: Any = SimpleNamespace(write=file.write)
+    np.save(stream, array.astype(str) if array.dtype == STRING else array, allow_pickle=False)
 
 
 def _read_safetensors(file: IO[bytes], size: int) -> dict[str, Array]:

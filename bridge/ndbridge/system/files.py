@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import IO
 
 if sys.platform == "win32":
     import ctypes
@@ -32,6 +33,18 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
                 _win32.UnlockFileEx(handle, 0, 1, 0, start)
             else:
                 fcntl.flock(file, fcntl.LOCK_UN)  # A forked child may have the file open too.
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    """Locks a file until it is closed, unless another has it locked. Tells whether it did."""
+    try:
+        if sys.platform == "win32":
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
 
 
 def anonymous_file() -> io.FileIO:

@@ -1,7 +1,5 @@
 """A Paddle model whose weights are the engine's arrays, so that a trainer can change them."""
 
-import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from ndbridge.models.binding import binds_by_name
 from ndbridge.models.interface import Request
 from ndbridge.models.paddle import files, inputs, program
 from ndbridge.ops.values import Tracked, Value, dense
+from ndbridge.system.saving import Replacement
 
 
 class TrainableModel:
@@ -91,13 +90,16 @@ class TrainableModel:
         """Writes the program and `weights` as `paddle.jit.save` does with the path folder/name."""
         arrays = list(map(dense, weights))
         self._check_weights(arrays)
-        # An earlier model of that name stays whole until this one is.
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
-            parameters, source = Path(scratch, "parameters"), Path(scratch, "program")
-            self._program.write_parameters(parameters, arrays)
-            source.write_bytes(self._source)
-            os.replace(parameters, folder / f"{name}.pdiparams")
-            os.replace(source, folder / f"{name}{self._suffix}")
+        path = folder / f"{name}{self._suffix}"
+        with Replacement(folder / f"{name}.pdiparams") as parameters, Replacement(path) as source:
+            self._program.write_parameters(parameters.draft, arrays)
+            source.draft.write_bytes(self._source)
+            parameters.flush()
+            source.flush()
+            if path.exists() and path.read_bytes() != self._source:
+                path.resolve().unlink()  # Another program must never be found with these weights.
+            parameters.commit()
+            source.commit()
 
     def _check_weights(self, arrays: Sequence[Array]) -> None:
         for (name, first), array in zip(self.weights.items(), arrays, strict=True):

@@ -79,10 +79,13 @@ class TrainingProgram:
     def write_parameters(self, path: Path, weights: Sequence[Array]) -> None:
         """Writes a .pdiparams file, with `weights` in place of those that were read."""
         arrays = self._parameters | dict(zip(self.weights, weights, strict=True))
-        with _paddle(ModelError, f"Paddle cannot write to {path.parent}"):
-            tensors = [to_tensor(array) for array in arrays.values()]
-            dense = [tensor.get_tensor() for tensor in tensors]
-            core.save_combine_func(dense, list(arrays), narrow_path(path), True, False, False)
+        # The file is the tensors one after another. Paddle's own writer ignores a failed write.
+        with path.open("wb") as file:
+            for name, array in arrays.items():
+                with _paddle(ModelError, f"Paddle cannot encode the weight {name}"):
+                    tensor = to_tensor(array)
+                    encoded = core.save_dense_tensor_to_memory(tensor.get_tensor())
+                file.write(encoded)
 
     def _call(
         self, arguments: Sequence[Array], wanted: tuple[bool, ...]

@@ -15,27 +15,31 @@ import org.ndbridge.internal.host.ClassPath;
 import org.ndbridge.internal.host.Interpreter;
 import org.ndbridge.internal.model.BridgeModel;
 
-/** The engine, under either of its names. Python starts when one is first asked for. */
+/** The engine, under any of its names. Python starts when one is first asked for. */
 public final class BridgeEngine extends PpEngine {
 
     // Constants, because DJL asks the providers for them while this class is being initialised.
     public static final String NAME = "NDBridge";
-    public static final int PADDLE_RANK = 10;
+    public static final String PYTHON_NAME = "Python";
+
+    /** The rank with which our other names are offered, so that DJL prefers {@link #NAME}. */
+    public static final int NEVER_DEFAULT = 10;
 
     /** The engine under its own name. */
-    public static final BridgeEngine NDBRIDGE = new BridgeEngine(NAME, ClassPath.rank());
+    public static final BridgeEngine NDBRIDGE = new BridgeEngine(NAME);
 
-    /** The engine under the name and rank of the one that DJL removed. */
-    public static final BridgeEngine PADDLE = new BridgeEngine(ENGINE_NAME, PADDLE_RANK);
+    /** The engine under the name of the one that DJL removed. */
+    public static final BridgeEngine PADDLE = new BridgeEngine(ENGINE_NAME);
+
+    /** The engine under the name that runs a folder's code. Its arrays are those of NDBridge. */
+    public static final BridgeEngine PYTHON = new BridgeEngine(PYTHON_NAME);
 
     private static volatile boolean connected;
 
     private final String name;
-    private final int rank;
 
-    private BridgeEngine(String name, int rank) {
+    private BridgeEngine(String name) {
         this.name = name;
-        this.rank = rank;
     }
 
     /** Returns this engine, with Python running. After a failure, the next call tries again. */
@@ -57,9 +61,10 @@ public final class BridgeEngine extends PpEngine {
         return name;
     }
 
+    /** An engine without ops borrows those of the default engine only if that outranks it. */
     @Override
     public int getRank() {
-        return rank;
+        return ClassPath.rank();
     }
 
     @Override
@@ -80,7 +85,7 @@ public final class BridgeEngine extends PpEngine {
 
     @Override
     public Model newModel(String modelName, Device device) {
-        return new BridgeModel(modelName, newBaseManager(device));
+        return new BridgeModel(modelName, newBaseManager(device), this == PYTHON);
     }
 
     @Override
@@ -90,7 +95,7 @@ public final class BridgeEngine extends PpEngine {
 
     @Override
     public NDManager newBaseManager(Device device) {
-        return BridgeManager.newBase(device, this);
+        return BridgeManager.newBase(device, this == PYTHON ? NDBRIDGE : this);
     }
 
     @Override

@@ -51,6 +51,11 @@ public final class ClassPath {
         return hasTokenizers && !has("ai/djl/tensorflow/engine/TfEngineProvider") ? 3 : 5;
     }
 
+    /** Tells whether djl-serving's own engine, whose name is {@code Python}, is present. */
+    public static boolean hasServingEngine() {
+        return has("ai/djl/python/engine/PyEngineProvider");
+    }
+
     private static EngineException replaced(String artifact) {
         return new EngineException(
                 "Remove the dependency ai.djl.paddlepaddle:"

@@ -16,19 +16,24 @@ import ai.djl.training.initializer.Initializer;
 import ai.djl.translate.NoopTranslator;
 import ai.djl.translate.Translator;
 import ai.djl.util.Pair;
+import ai.djl.util.Utils;
 
 import org.ndbridge.PythonTranslatorFactory;
 import org.ndbridge.internal.array.ArrayFiles;
 import org.ndbridge.internal.call.ModelsServices;
+import org.ndbridge.internal.call.Remote;
+import org.ndbridge.internal.call.SavingServices;
 import org.ndbridge.internal.call.TuningServices;
 
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.function.Predicate;
@@ -37,9 +42,12 @@ import java.util.stream.Stream;
 /** A model that Python runs, or a block written in Java with its parameters. */
 public final class BridgeModel extends PpModel {
 
-    /** Takes over the manager. */
-    public BridgeModel(String name, NDManager manager) {
+    private final boolean isPythonEngine;
+
+    /** Takes over the manager. {@code isPythonEngine} says that the engine was named Python. */
+    public BridgeModel(String name, NDManager manager, boolean isPythonEngine) {
         super(name);
+        this.isPythonEngine = isPythonEngine;
         this.manager = manager;
         manager.setName("model");
         dataType = DataType.FLOAT32;
@@ -110,11 +118,18 @@ public final class BridgeModel extends PpModel {
             throw new UnsupportedOperationException(
                     "A Paddle or Python model is its files: copy " + modelDir + " instead");
         }
-        if (block instanceof TrainableBlock) {
-            boolean isNamed = newModelName != null && !newModelName.isEmpty();
-            ((TrainableBlock) block).save(modelPath, isNamed ? newModelName : modelName);
-        } else {
-            super.save(modelPath, newModelName);
+        String name = newModelName == null || newModelName.isEmpty() ? modelName : newModelName;
+        try {
+            if (block instanceof TrainableBlock) {
+                ((TrainableBlock) block).save(modelPath, name);
+            } else if (modelPath.getFileSystem() == FileSystems.getDefault()) {
+                saveParameters(modelPath.toAbsolutePath(), name);
+            } else {
+                super.save(modelPath, name);
+            }
+        } catch (EngineException e) {
+            throw new IOException(
+                    "Cannot save " + name + " in " + modelPath + ": " + e.getMessage(), e);
         }
     }
 
@@ -151,6 +166,35 @@ public final class BridgeModel extends PpModel {
         }
     }
 
+    /**
+     * Has DJL write its file in a hidden folder, from which it takes its place once it is whole.
+     */
+    private void saveParameters(Path folder, String name) throws IOException {
+        if (Files.notExists(folder)) {
+            Files.createDirectories(folder);
+        }
+        String given = getProperty("Epoch");
+        int epoch =
+                given == null ? Utils.getCurrentEpoch(folder, name) + 1 : Integer.parseInt(given);
+        SavingServices.Draft draft =
+                SavingServices.begin(parameterFile(folder, name, epoch).toString());
+        Path earlierFolder = modelDir;
+        try (Remote replacement = draft.replacement) {
+            Path empty = Path.of(draft.path).getParent();
+            Path written = parameterFile(empty, name, given == null ? 0 : epoch);
+            Files.createDirectories(written.getParent());
+            super.save(empty, name);
+            modelDir = earlierFolder;
+            Files.move(written, Path.of(draft.path));
+            SavingServices.commit(replacement);
+        }
+        modelDir = folder;
+    }
+
+    private static Path parameterFile(Path folder, String name, int epoch) {
+        return folder.resolve(String.format(Locale.ROOT, "%s-%04d.params", name, epoch));
+    }
+
     /** Does what DJL's loadBlock does, which its early versions lack. */
     private void readParametersNamed(String prefix, Map<String, ?> options)
             throws IOException, MalformedModelException {
@@ -175,8 +219,10 @@ public final class BridgeModel extends PpModel {
         // A Criteria has stored its arguments as the model's properties.
         Map<String, String> arguments = new HashMap<>(properties);
         arguments.remove("translatorFactory", PythonTranslatorFactory.class.getName());
-        if ("python".equals(texts.get("runtime"))) {
-            Properties serving = PythonFolders.servingProperties(path);
+        Properties serving = PythonFolders.servingProperties(path);
+        String runtime = Consent.runtime(options, isPythonEngine, serving);
+        texts.compute(Consent.RUNTIME, (key, mixed) -> runtime);
+        if (Consent.PYTHON.equals(runtime)) {
             for (String key : serving.stringPropertyNames()) {
                 (key.startsWith("option.") ? texts : arguments)
                         .putIfAbsent(key.replaceFirst("^option\\.", ""), serving.getProperty(key));
@@ -207,6 +253,12 @@ public final class BridgeModel extends PpModel {
         } catch (EngineException e) {
             if (e.getCause() instanceof MalformedModelException) {
                 throw (MalformedModelException) e.getCause();
+            }
+            if (e.getCause() instanceof FileNotFoundException && runtime == null) {
+                IOException missing =
+                        new FileNotFoundException(e.getMessage() + Consent.advice(serving));
+                missing.initCause(e.getCause().getCause());
+                throw missing;
             }
             if (e.getCause() instanceof IOException) {
                 throw (IOException) e.getCause();

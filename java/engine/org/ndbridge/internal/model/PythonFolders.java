@@ -1,51 +1,48 @@
 package org.ndbridge.internal.model;
 
-import ai.djl.engine.Engine;
 import ai.djl.repository.Artifact;
 import ai.djl.repository.LocalRepository;
 import ai.djl.repository.MRL;
 import ai.djl.repository.Metadata;
 import ai.djl.repository.Repository;
 import ai.djl.repository.RepositoryFactory;
+import ai.djl.repository.SimpleUrlRepository;
 import ai.djl.util.Utils;
 
 import org.ndbridge.PythonTranslatorFactory;
-import org.ndbridge.internal.BridgeEngine;
-import org.slf4j.LoggerFactory;
 
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.UncheckedIOException;
-import java.lang.reflect.Constructor;
 import java.net.URI;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
- * Lets a Criteria load a Python model without naming a translator.
+ * Stands in front of DJL's repositories for files, jars and the web, for two things that an engine
+ * is asked too late for. It changes nothing for a model that has no Python code.
  *
- * <p>DJL refuses types that it has no translator for before it asks any engine, so the one place to
- * offer ours is the repository. This factory stands in front of DJL's own for files and jars, and
- * changes nothing for a model that has no Python code.
+ * <p>It tells what the caller asked for from what the model's files did: see {@link Consent}. And
+ * it lets a local Python model load without naming a translator, where DJL would refuse its types.
  */
 public final class PythonFolders implements RepositoryFactory {
 
-    private static final String SERVING_ENGINE = "Python";
-    private static final String RUNTIME = "option.runtime";
-
-    private final Map<String, RepositoryFactory> originals = new HashMap<>();
+    private final Map<String, BiFunction<String, URI, Repository>> originals =
+            DjlRepositories.find();
 
     /** Called by DJL's service loader. */
-    public PythonFolders() {
-        Map.of("file", "LocalRepositoryFactory", "jar", "JarRepositoryFactory").forEach(this::wrap);
-    }
+    public PythonFolders() {}
 
     @Override
     public Set<String> getSupportedScheme() {
@@ -55,16 +52,21 @@ public final class PythonFolders implements RepositoryFactory {
     @Override
     public Repository newInstance(String name, URI uri) {
         String scheme = uri.getScheme() == null ? "file" : uri.getScheme();
-        Repository repository = originals.get(scheme).newInstance(name, uri);
-        try {
-            for (MRL model : isSingle(repository) ? repository.getResources() : List.<MRL>of()) {
-                Metadata metadata = repository.locate(model);
-                for (Artifact artifact : metadata.getArtifacts()) {
-                    metadata.setArtifacts(List.of(new Inspected(repository, artifact)));
+        Repository repository = originals.get(scheme).apply(name, uri);
+        if (repository instanceof LocalRepository) {
+            return new Zoo(name, repository.getBaseUri());
+        }
+        boolean isLocal = !scheme.startsWith("http");
+        if (isLocal || repository instanceof SimpleUrlRepository) {
+            try {
+                for (MRL model : repository.getResources()) {
+                    replaceArtifacts(
+                            repository.locate(model),
+                            one -> isLocal ? new Inspected(repository, one) : new Vetted(one));
                 }
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
             }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
         return repository;
     }
@@ -74,7 +76,12 @@ public final class PythonFolders implements RepositoryFactory {
         Properties properties = new Properties();
         Path file = folderOf(location).resolve("serving.properties");
         if (Files.isRegularFile(file)) {
-            String text = Files.readString(file).replaceFirst("^\uFEFF", "");
+            String text;
+            try {
+                text = Files.readString(file).replaceFirst("^\uFEFF", "");
+            } catch (CharacterCodingException e) {
+                text = Files.readString(file, StandardCharsets.ISO_8859_1); // The older standard.
+            }
             properties.load(new StringReader(text));
         }
         return properties;
@@ -85,36 +92,62 @@ public final class PythonFolders implements RepositoryFactory {
         return Utils.getNestedModelDir(Files.isRegularFile(path) ? path.getParent() : path);
     }
 
-    /** Tells one model's folder or archive from a zoo, whose metadata names its translators. */
-    private static boolean isSingle(Repository repository) {
-        return !(repository instanceof LocalRepository);
+    private static void replaceArtifacts(Metadata metadata, UnaryOperator<Artifact> replace) {
+        if (metadata != null && metadata.getArtifacts() != null) {
+            List<Artifact> artifacts = new ArrayList<>(metadata.getArtifacts());
+            artifacts.replaceAll(replace);
+            metadata.setArtifacts(artifacts);
+        }
     }
 
-    /** DJL has replaced its own factory with this one by now, and keeps that class private. */
-    private void wrap(String scheme, String className) {
-        try {
-            String name = "ai.djl.repository.RepositoryFactoryImpl$" + className;
-            Constructor<?> constructor =
-                    Class.forName(name, true, Repository.class.getClassLoader())
-                            .getDeclaredConstructor();
-            constructor.setAccessible(true);
-            originals.put(scheme, (RepositoryFactory) constructor.newInstance());
-        } catch (ReflectiveOperationException | RuntimeException e) {
-            LoggerFactory.getLogger(PythonFolders.class)
-                    .warn("With this DJL, name PythonTranslatorFactory in a Criteria", e);
+    /** A folder of many models, which reads their metadata.json anew at each look-up. */
+    private static final class Zoo extends LocalRepository {
+
+        Zoo(String name, URI folder) {
+            super(name, folder, Path.of(folder));
+        }
+
+        @Override
+        public Metadata locate(MRL model) throws IOException {
+            Metadata metadata = super.locate(model);
+            replaceArtifacts(metadata, Vetted::new);
+            return metadata;
+        }
+    }
+
+    /** An artifact whose files cannot ask for its code to run. */
+    private static class Vetted extends Artifact {
+
+        Vetted(Artifact original) {
+            setMetadataVersion(original.getMetadataVersion());
+            setVersion(original.getVersion());
+            setSnapshot(original.isSnapshot());
+            setName(original.getName());
+            setProperties(original.getProperties());
+            setArguments(original.getArguments());
+            setOptions(original.getOptions(null));
+            setFiles(original.getFiles());
+        }
+
+        @Override
+        public Map<String, Object> getArguments(Map<String, Object> override) {
+            return Consent.arguments(super.getArguments(override));
+        }
+
+        @Override
+        public Map<String, String> getOptions(Map<String, String> override) {
+            return Consent.options(super.getOptions(override), override);
         }
     }
 
     /** An artifact that looks at its files when DJL is about to load it. */
-    private static final class Inspected extends Artifact {
+    private static final class Inspected extends Vetted {
 
         private final transient Repository repository;
 
         Inspected(Repository repository, Artifact original) {
+            super(original);
             this.repository = repository;
-            setName(original.getName());
-            setArguments(original.getArguments());
-            setFiles(original.getFiles());
         }
 
         @Override
@@ -124,25 +157,7 @@ public final class PythonFolders implements RepositoryFactory {
             if (serving != null && !serving.containsKey("translatorFactory")) {
                 arguments.putIfAbsent("translatorFactory", PythonTranslatorFactory.class.getName());
             }
-            if (isForServing(serving) && !Engine.hasEngine(SERVING_ENGINE)) {
-                arguments.putIfAbsent("engine", BridgeEngine.NAME);
-            }
             return arguments;
-        }
-
-        @Override
-        public Map<String, String> getOptions(Map<String, String> override) {
-            Map<String, String> options = super.getOptions(override);
-            Properties serving = pythonSettings();
-            if (isForServing(serving) || serving != null && serving.containsKey(RUNTIME)) {
-                options.putIfAbsent("runtime", serving.getProperty(RUNTIME, "python"));
-            }
-            return options;
-        }
-
-        private static boolean isForServing(Properties serving) {
-            return serving != null
-                    && serving.getProperty("engine", "").trim().equals(SERVING_ENGINE);
         }
 
         /** Returns the serving.properties of a folder that has Python code, and else null. */
