@@ -151,12 +151,6 @@ def test_each_listed_command_is_in_the_manual_and_its_test_exists(words):
 
 
 @every_page
-def test_no_command_lets_djl_contact_the_metadata_address(page):
-    starting = [x for x in blocks(page, *SHELLS) if re.search(r"(?m)(^| )java |spark-submit", x)]
-    assert [x for x in starting if "OPT_OUT_TRACKING=true" not in x] == []
-
-
-@every_page
 def test_the_files_targets_and_versions_that_it_names_exist(page):
     text = page.read_text("utf-8")
     paths = [path for path in PATH.findall(text) if "/build/" not in path]

@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ndbridge._version import __version__
+from ndbridge.system import telemetry
 
 if TYPE_CHECKING:
     from ndbridge.array.gradients import GradientCollector
@@ -47,6 +48,9 @@ __all__ = [
     "start_jvm",
     "to_java",
 ]
+
+# Every process of ours comes through here before it imports a library or a model's code.
+telemetry.switch_off()
 
 # Names load on first use, so that pytest's plugin costs nothing to a run that does not use it.
 _MODULES = {

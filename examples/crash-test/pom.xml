@@ -38,12 +38,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.2</version>
-        <configuration>
-          <environmentVariables>
-            <!-- Without this, DJL contacts the cloud metadata address. -->
-            <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
-          </environmentVariables>
-        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -13,7 +13,6 @@ def load(model_dir: str, options: dict[str, str]) -> Callable[[np.ndarray], dict
     settings = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
     settings.truncation, settings.padding = Truncation(max_length=256), Padding()
     tokenizer = settings.compile()
-    onnxruntime.disable_telemetry_events()
     limits = onnxruntime.SessionOptions()
     limits.intra_op_num_threads = int(options.get("cores_per_call", 0))  # 0 is all of them.
     session = onnxruntime.InferenceSession(

@@ -40,7 +40,6 @@ public final class Score {
         SparkSession spark =
                 SparkSession.builder()
                         .appName("score")
-                        .config("spark.executorEnv.OPT_OUT_TRACKING", "true")
                         .config("spark.ui.enabled", false)
                         .getOrCreate();
         Dataset<Row> rows = spark.read().parquet(args[1]);

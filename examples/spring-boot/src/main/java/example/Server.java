@@ -18,7 +18,6 @@ public class Server {
 
     /** Starts the server, on loopback unless {@code --server.address} says otherwise. */
     public static void main(String[] args) {
-        System.setProperty("OPT_OUT_TRACKING", "true");
         SpringApplication application = new SpringApplication(Server.class);
         application.setDefaultProperties(
                 Map.of("server.address", "127.0.0.1", "server.shutdown", "graceful"));

@@ -5,12 +5,15 @@ import ai.djl.engine.EngineProvider;
 
 import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.host.ClassPath;
+import org.ndbridge.internal.host.Tracking;
 
 /** Offers ndbridge to DJL under the name of its removed engine, {@code PaddlePaddle}. */
 public final class PpEngineProvider implements EngineProvider {
 
     /** Called by DJL's service loader. */
-    public PpEngineProvider() {}
+    public PpEngineProvider() {
+        Tracking.switchOff();
+    }
 
     @Override
     public String getEngineName() {
@@ -19,7 +22,7 @@ public final class PpEngineProvider implements EngineProvider {
 
     @Override
     public int getEngineRank() {
-        return BridgeEngine.PADDLE_RANK;
+        return BridgeEngine.NEVER_DEFAULT;
     }
 
     @Override
