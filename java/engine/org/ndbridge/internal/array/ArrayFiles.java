@@ -13,8 +13,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.Channels;
-import java.nio.channels.ReadableByteChannel;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,6 +25,7 @@ public final class ArrayFiles {
 
     private static final int NEWEST_VERSION = 3;
     private static final int MAX_RANK = 64;
+    private static final int BLOCK_BYTES = 1 << 16;
     private static final int PARAMS_MAGIC = 0x444a4c40; // "DJL@"
 
     private ArrayFiles() {}
@@ -145,9 +144,10 @@ public final class ArrayFiles {
         ByteBuffer data;
         if (length <= in.available()) {
             data = manager.allocateDirect(length);
-            ReadableByteChannel channel = Channels.newChannel(in);
-            while (data.hasRemaining() && channel.read(data) >= 0) {
-                continue;
+            // A channel could fill the buffer, but closes the stream if the thread is interrupted.
+            byte[] block = new byte[Math.min(length, BLOCK_BYTES)];
+            for (int count = 1; count > 0; data.put(block, 0, count)) {
+                count = in.readNBytes(block, 0, Math.min(block.length, data.remaining()));
             }
             data.flip();
         } else { // A stream that cannot tell its length. This grows with what arrives.

@@ -44,7 +44,16 @@ public final class Interpreter {
     public static void connect() {
         synchronized (LOCK) {
             if (!isHostDefined() || Host.version == null) {
-                start();
+                // No array op minds an interrupt, so neither may the start that the first one
+                // brings.
+                boolean wasInterrupted = Thread.interrupted();
+                try {
+                    start();
+                } finally {
+                    if (wasInterrupted) {
+                        Thread.currentThread().interrupt();
+                    }
+                }
             }
         }
         checkVersion(Host.version);
