@@ -5,6 +5,7 @@ import sys
 import textwrap
 import threading
 import types
+from pathlib import Path
 
 import jpype
 import pytest
@@ -129,3 +130,23 @@ def test_processes_in_a_python_that_java_started(tmp_path):
     (tmp_path / "helper.py").write_text(textwrap.dedent(HELPER.format(7)))
     done = run(*java_command("RunModel", tmp_path.as_uri(), "runtime=python"))
     assert output_of(done).splitlines() == ["[7.0, 7.0, -15.0]"] * 2
+
+
+def test_a_pickle_of_the_models_own_class_loads_after_the_folder_has_moved(serve, tmp_path):
+    source = """
+        import pathlib, pickle
+
+        class Scale:
+            def __call__(self, x):
+                return x * self.factor
+
+        def load(model_dir, options):
+            file = pathlib.Path(model_dir, "scale.pickle")
+            if not file.exists():
+                made = Scale()
+                made.factor = int(options["factor"])
+                file.write_bytes(pickle.dumps(made))
+            return pickle.loads(file.read_bytes())
+    """
+    first = Path(str(serve(source, factor=3, workers=1).getModelPath()))
+    assert serve(first.rename(tmp_path / "moved")).newPredictor().predict("a") == "aaa"

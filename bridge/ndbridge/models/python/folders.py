@@ -187,7 +187,7 @@ class _SourceLoader(SourceFileLoader):
 def _find_in_folder(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     spelling = name.removeprefix(f"{__name__}.").partition(".")[0]
     package = f"{__name__}.{spelling}"
-    folder = _folders.get(package) or Folder(_read_spelling(spelling), package)
+    folder = _folders.get(package) or Folder(_whereabouts(spelling), package)
     if name == package:
         root = ModuleSpec(name, None, is_package=True)
         root.submodule_search_locations = [str(folder.path)]
@@ -196,6 +196,12 @@ def _find_in_folder(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     if spec is not None and spec.origin is not None and spec.origin.endswith(".py"):
         spec.loader = _SourceLoader(name, spec.origin, folder)
     return spec
+
+
+def _whereabouts(spelling: str) -> Path:
+    """A pickle may name a folder that has moved since. The one whose code reads it is meant."""
+    path, running = _read_spelling(spelling), _running_folder()
+    return path if running is None or path.is_dir() else running.path
 
 
 def _spell(path: Path) -> str:
