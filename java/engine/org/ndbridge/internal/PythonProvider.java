@@ -33,6 +33,6 @@ public final class PythonProvider implements EngineProvider {
     @Override
     public Engine getEngine() {
         Engine engine = usual.getEngine();
-        return yields ? engine : BridgeEngine.PYTHON;
+        return yields ? engine : BridgeEngine.PYTHON.connect();
     }
 }
