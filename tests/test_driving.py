@@ -164,3 +164,11 @@ def test_run_refuses_and_writes_nothing(paddle_models, tmp_path, capsys, name, o
     assert cli.main(["run", str(model), str(tmp_path / name), "-o", str(tmp_path / output)]) == 1
     assert message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_run_does_not_swap_arrays_of_which_only_some_have_an_inputs_name(java, tmp_path, capsys):
+    (tmp_path / "model.py").write_text("load = lambda *_: lambda price, cost: price - cost")
+    np.savez(tmp_path / "in.npz", cost=[3.0], prices=[5.0])
+    command = ["run", str(tmp_path), str(tmp_path / "in.npz"), "--option", "runtime=python"]
+    assert cli.main(command) == 1
+    assert "cost would be given in place of another" in capsys.readouterr().err

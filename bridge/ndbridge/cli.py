@@ -17,6 +17,7 @@ from ndbridge.errors import ModelError
 from ndbridge.jvm.driving.driver import Model, load_model
 from ndbridge.jvm.hosting import classpath
 from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, cast, name_of
+from ndbridge.models.binding import binds_by_name
 
 _Named: TypeAlias = Sequence[tuple[str | None, Array]]
 _TIMED_RUNS = 5
@@ -118,7 +119,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def _predict(model: Model, inputs: _Named) -> dict[str, Array]:
     wanted = [spec.name for spec in model.inputs]
-    if sorted(wanted) == sorted(str(name) for name, _ in inputs):
+    if len(inputs) == len(wanted) and binds_by_name([name for name, _ in inputs], wanted):
         inputs = sorted(inputs, key=lambda item: wanted.index(str(item[0])))
     outputs = model.predict_named(*(array for _, array in inputs))
     for name, value in outputs.items():

@@ -29,8 +29,27 @@ public final class Releases implements Runnable {
         return CLEANER.register(holder, new Releases(handle));
     }
 
-    /** Collects, even under -XX:+DisableExplicitGC, and waits for the releases that follow. */
-    public static void collect() throws InterruptedException {
+    /**
+     * Collects, even under -XX:+DisableExplicitGC, and waits for the releases that follow. An
+     * interrupt is kept for the caller's own code.
+     */
+    public static void collect() {
+        boolean wasInterrupted = Thread.interrupted();
+        // A thread that is interrupted again and again must still get on.
+        for (int tries = 0; tries < 3; tries++) {
+            try {
+                collectAndWait();
+                break;
+            } catch (InterruptedException e) {
+                wasInterrupted = true;
+            }
+        }
+        if (wasInterrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static void collectAndWait() throws InterruptedException {
         BlockingQueue<Thread> cleaned = new ArrayBlockingQueue<>(1);
         CLEANER.register(new Object(), () -> cleaned.add(Thread.currentThread()));
         forceCollection();
