@@ -43,7 +43,7 @@ def measure(pattern: str) -> list[Figure]:
         beside_pytorch("Create, read, close manager", "Ops.createReadClose"),
         beside_pytorch("Prepare a 1080p image", "Ops.image"),
         *(
-            Pair(work, jmh(f"Ops.{name}"), "NumPy", python("op", name), 1.05)
+            Pair(work, jmh(f"Ops.{name}"), "NumPy", python(name), 1.05)
             for name, work in LARGE.items()
         ),
         handing("Python"),

@@ -92,7 +92,5 @@ def jmh(name: str, /, threads: int = 1, **params: object) -> Measurement:
     )
 
 
-def python(kind: str, name: str) -> Measurement:
-    return Measurement(
-        (sys.executable, "benchmarks/plain.py", kind, name, str(SECONDS), str(ITERATIONS))
-    )
+def python(name: str) -> Measurement:
+    return Measurement((sys.executable, "benchmarks/plain.py", name, str(SECONDS), str(ITERATIONS)))

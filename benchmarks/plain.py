@@ -3,11 +3,8 @@
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-
-SHAPES = {"resnet18": (1, 3, 224, 224), "ocr/rec": (1, 3, 48, 320)}
 
 
 def ramp(*shape: int) -> np.ndarray:
@@ -22,37 +19,8 @@ def op(name: str) -> tuple[Callable[[], np.ndarray], float]:
     return work, work().mean(dtype=float)
 
 
-def paddle(name: str) -> tuple[Callable[[], np.ndarray], float]:
-    """Runs a predictor as Paddle's manual does, with the settings that ndbridge gives it."""
-    from paddle import inference
-
-    folder = Path("build/models", name)
-    program = next(path for path in folder.iterdir() if path.suffix in (".json", ".pdmodel"))
-    config = inference.Config(str(program), str(folder / "inference.pdiparams"))
-    config.enable_onednn()
-    config.set_onednn_cache_capacity(16)
-    config.disable_glog_info()
-    predictor, x = inference.create_predictor(config), ramp(*SHAPES[name])
-    feed = predictor.get_input_handle(predictor.get_input_names()[0])
-    fetch = predictor.get_output_handle(predictor.get_output_names()[0])
-
-    def work() -> np.ndarray:
-        feed.copy_from_cpu(x)
-        predictor.run()
-        return fetch.copy_to_cpu()
-
-    return work, work().flat[0]
-
-
-def driven(name: str) -> tuple[Callable[[], np.ndarray], float]:
-    import ndbridge
-
-    model, x = ndbridge.load_model(Path("build/models", name)), ramp(*SHAPES[name])
-    return lambda: model.predict(x), model.predict(x).flat[0]
-
-
-def main(kind: str, name: str, seconds: str, iterations: str) -> None:
-    work, result = {"op": op, "paddle": paddle, "driven": driven}[kind](name)
+def main(name: str, seconds: str, iterations: str) -> None:
+    work, result = op(name)
     print("result", result)
     count = 1
     for number in range(-4, int(iterations)):

@@ -7,8 +7,8 @@ import re
 import sys
 
 import calls
+import compiled_models
 import endurance
-import paddle_models
 import pipelines
 import startup
 import training
@@ -21,7 +21,7 @@ GROUPS = {
     "Calls": calls,
     "Pipelines": pipelines,
     "Training": training,
-    "Paddle models": paddle_models,
+    "Models": compiled_models,
     "Python models": python_models,
     "Start-up": startup,
     "Long runs": endurance,

@@ -3,6 +3,7 @@
 import os
 
 os.environ["OPT_OUT_TRACKING"] = "true"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import pytest

@@ -40,7 +40,7 @@ jobs:
       matrix:
         include:
           - { runner: ubuntu-24.04, tag: manylinux_2_28_x86_64, extra: "[paddle]" }
-          - { runner: ubuntu-24.04-arm, tag: manylinux_2_28_aarch64, extra: "" }
+          - { runner: ubuntu-24.04-arm, tag: manylinux_2_28_aarch64, extra: "[onnx]" }
           - { runner: windows-2022, tag: win_amd64, extra: "[paddle]" }
           - { runner: macos-14, tag: macosx_11_0_arm64, extra: "[paddle]" }
     runs-on: ${{ matrix.runner }}

@@ -1,7 +1,8 @@
 # What the scripts beside this one share. Each sets up one platform in the cache, installs the wheel
 # from dist/ there, and runs the suite. Its own arguments go to pytest.
 set -euo pipefail
-export OPT_OUT_TRACKING=true PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+export OPT_OUT_TRACKING=true ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 unset NDBRIDGE_PYTHON VIRTUAL_ENV PYTHONPATH
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -10,7 +11,8 @@ pip=("$root/.venv/bin/python" -m pip --quiet)
 suite=(--noconftest -p no:cacheprovider -ra tests/test_system.py tests/platforms/suite.py)
 mkdir -p "$cache"
 cd "$root"
-read -ra dependencies < <(sed -n 's/^dependencies = \[\(.*\)\]/\1/p' pyproject.toml | sed 's/", "/ /g; s/"//g')
+read -ra dependencies < <(sed -n 's/^\(dependencies\|onnx\) = \[\(.*\)\]/\2/p' pyproject.toml |
+    tr -d '",' | paste -s -d ' ')
 
 # need PROGRAM PACKAGE...: installs Debian's packages if the program is missing and we are root.
 need() {

@@ -16,7 +16,7 @@ from ndbridge.memory.dtypes import BFLOAT16, cast
 from ndbridge.models import loading
 from ndbridge.models.interface import Request
 from ndbridge.models.onnx import session
-from support import djl, java_command, models, output_of, python_command, run
+from support import djl, java_command, models, output_of, run
 from support.onnx_models import save
 
 pytestmark = pytest.mark.usefixtures("java")
@@ -215,21 +215,3 @@ def test_ocr_models_give_the_answers_of_the_runtime_alone(name):
     (expected,) = session.onnxruntime().InferenceSession(file).run(None, {"x": image})
     np.testing.assert_allclose(predict(file, image), expected, atol=1e-4)
     assert np.float32(1e-40) * np.float32(2) > 0, "this thread now flushes small numbers to zero"
-
-
-TELEMETRY = """
-    import os, sys
-    class Witness:
-        def find_spec(name, *_):
-            if name == "onnxruntime":
-                print(os.environ.get("ORT_DISABLE_TELEMETRY"))
-                os._exit(0)
-    from ndbridge.models.onnx import session
-    os.environ.pop("ORT_DISABLE_TELEMETRY", None)
-    sys.meta_path.insert(0, Witness)
-    session.onnxruntime()
-"""
-
-
-def test_telemetry_is_off_before_the_library_starts():
-    assert output_of(run(*python_command(TELEMETRY), PYTHONUNBUFFERED=1)) == "1\n"

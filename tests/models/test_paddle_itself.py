@@ -53,6 +53,11 @@ def test_an_op_with_no_rule_runs_in_a_worker_and_one_line_says_why(zoo, caplog, 
     assert worker.poll() is not None
 
 
+def test_a_dtype_that_onnx_runtime_lacks_is_left_to_paddle(zoo, caplog):
+    np.testing.assert_allclose(load(zoo / "doubles")(np.array([-1e-3])), np.expm1(-1e-3), 1e-12)
+    assert "because ONNX Runtime does not take it" in caplog.text
+
+
 def test_workers_start_as_callers_need_them_up_to_the_limit(paddle_models, workers):
     predict, deadline = load(paddle_models / "json" / "ruleless", predictors="2"), time.time() + 120
     with ThreadPoolExecutor(6) as threads:

@@ -161,11 +161,21 @@ def test_the_kit_reads_the_text_of_an_isolated_process(monkeypatch):
     assert ending.output == f"{GREETING}\n"
 
 
-@needs_paddle
 def test_ocr_reads_a_page(home):
     models = shutil.copytree(PREPARED / "ocr", home / "ocr")
     text = java("ReadPage", models, PREPARED / "page.png", home / "boxes.png")
     assert text.splitlines() == (PREPARED / "page.txt").read_text("utf-8").splitlines()
+
+
+def test_compiled_models_refuse_what_would_crash_and_load_from_any_folder(home):
+    script = """
+        import sys, numpy as np, ndbridge, pytest
+        with ndbridge.load_model(sys.argv[1]) as model:
+            with pytest.raises(ValueError, match="too small for the model"):
+                model.predict(np.ones((1, 3, 0, 8), "f4"))
+            assert model.predict(np.ones((0, 3, 48, 192), "f4")).shape == (0, 2)
+    """
+    python(script, shutil.copytree(PREPARED / "ocr" / "cls", home / "方向 \u05d0"))
 
 
 @needs_paddle
@@ -179,8 +189,9 @@ def test_paddle_loads_and_saves_in_folders_of_any_language(home):
             model.load(java_path(sys.argv[1]), "inference", options)
             model.getBlock().getParameters().valueAt(0).getArray().muli(jpype.JInt(2))
             model.save(java_path(sys.argv[2]), "inference")
-        with ndbridge.load_model(sys.argv[2]) as model:
-            assert np.asarray(model.predict(np.float32([[1, 2]]))).tolist() == [[6]]
+        for options in ({}, {"kernels": "paddle"}):
+            with ndbridge.load_model(sys.argv[2], options=options) as model:
+                assert np.asarray(model.predict(np.float32([[1, 2]]))).tolist() == [[6]]
     """
     # No code page of Windows has both Chinese and Hebrew.
     python(script, shutil.copytree(PREPARED / "sums", home / "模型"), home / "模型 \u05d0")

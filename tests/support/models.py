@@ -96,6 +96,7 @@ def _export(folder):
         ("leaky", [image], lambda x: paddle.nn.functional.leaky_relu(paddle.nn.Conv2D(3, 1, 1)(x))),
         ("counter", [("x", [1], "float32")], counter),
         ("ruleless dense", [rows], lambda x: ruleless(dense(x))),
+        ("doubles", [("x", [-1], "float64")], paddle.nn.functional.elu),
         ("padded", [("ids", [-1], "int64")], padded),
         ("ruleless padded", [("ids", [-1], "int64")], lambda ids: ruleless(padded(ids + 1))),
         ("lookup", [("ids", [-1], "int64")], lambda ids: paddle.nn.Embedding(5, 2)(ids)),

@@ -31,6 +31,8 @@ def main(folder, group, pattern):
     paddle.disable_signal_handler()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))
+    if not pattern:
+        shutil.rmtree(folder, ignore_errors=True)
     for case in importlib.import_module(f"sweep.cases.{group}").cases():
         if re.search(pattern, case.name):
             target = Path(folder, hashlib.sha256(case.name.encode()).hexdigest()[:12])

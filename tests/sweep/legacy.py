@@ -8,10 +8,10 @@ def is_exporting():
     return not paddle.framework.in_dynamic_or_pir_mode()
 
 
-def append(kind, x, y=None, *, slot="X", **attributes):
-    """Appends an op to the program, and returns its result."""
+def append(kind, x, y=None, *, slot="X", others=(), **attributes):
+    """Appends an op to the program, and returns its result. `others` names any more results."""
     inputs = {slot: x} if y is None else {"X": x, "Y": y}
-    return append_named(kind, inputs, {"Out": x.dtype}, attributes)[0]
+    return append_named(kind, inputs, dict.fromkeys(["Out", *others], x.dtype), attributes)[0]
 
 
 def append_named(kind, inputs, dtypes, attributes):

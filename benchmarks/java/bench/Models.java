@@ -21,12 +21,9 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Map;
 
-/** A Paddle model from Java, tensor in and tensor out. */
+/** PP-OCRv4 recognition from Java with one thread, tensor in and tensor out. */
 @State(Scope.Benchmark)
 public class Models {
-
-    @Param("resnet18")
-    public String name;
 
     @Param("0")
     public String workers;
@@ -36,13 +33,16 @@ public class Models {
     private ByteBuffer input;
     private Shape shape;
 
-    /** Loads the model, and prints its first output for the comparison with plain Python. */
+    /** Loads the model, and prints its first output for the comparison. */
     @Setup
     public void setUp() throws Exception {
-        model = Model.newInstance(name, "NDBridge");
-        model.load(Path.of("build/models", name), null, Map.of("workers", workers));
+        model = Model.newInstance("rec", "NDBridge");
+        model.load(
+                Path.of("build/models/ocr/rec"),
+                null,
+                Map.of("workers", workers, "CMLNumThreads", "1"));
         predictor = model.newPredictor(new NoopTranslator());
-        shape = name.equals("resnet18") ? new Shape(1, 3, 224, 224) : new Shape(1, 3, 48, 320);
+        shape = new Shape(1, 3, 48, 320);
         input = model.getNDManager().allocateDirect(4 * (int) shape.size());
         input.asFloatBuffer()
                 .put(model.getNDManager().linspace(0f, 1f, (int) shape.size()).toFloatArray());

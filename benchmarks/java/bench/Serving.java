@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -32,8 +33,9 @@ public final class Serving {
     public static void main(String[] args) throws Exception {
         memory();
         try (Model model = load();
-                Model other = load()) {
-            speed(model, other);
+                Model other = load();
+                Model single = load(Map.of("CMLNumThreads", "1"))) {
+            speed(model, other, single);
             smallOpBeside(request(model));
         }
         THREADS.shutdown();
@@ -55,17 +57,18 @@ public final class Serving {
         System.out.println("closed " + (residentMegabytes() - before));
     }
 
-    private static void speed(Model model, Model other) throws Exception {
+    private static void speed(Model model, Model other, Model single) throws Exception {
         Callable<Float> one = request(model);
         Callable<Float> fresh =
                 () -> {
-                    try (Predictor<NDList, NDList> predictor = newPredictor(model)) {
+                    try (Predictor<NDList, NDList> predictor = newPredictor(single)) {
                         return predict(predictor);
                     }
                 };
-        List<String> names = List.of("one", "fresh", "shared", "own", "models");
+        List<String> names = List.of("one", "alone", "fresh", "shared", "own", "models");
         List<List<Callable<Float>>> settings =
                 List.of(
+                        List.of(request(single)),
                         List.of(one),
                         List.of(fresh),
                         List.of(one, one),
@@ -127,8 +130,12 @@ public final class Serving {
     }
 
     private static Model load() throws Exception {
+        return load(Map.of());
+    }
+
+    private static Model load(Map<String, String> options) throws Exception {
         Model model = Model.newInstance("rec", "NDBridge");
-        model.load(Path.of("build/models/ocr/rec"));
+        model.load(Path.of("build/models/ocr/rec"), null, options);
         return model;
     }
 

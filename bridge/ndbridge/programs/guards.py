@@ -42,8 +42,6 @@ def guard(program: Program) -> None:
                         _guard_division(node, divisions[node])
                     elif node.op == "Conv" and node.inputs[1] in constants:
                         _guard_channels(node, constants[node.inputs[1]], known)
-                    elif node.op in pictures.POOLS | pictures.GLOBAL_POOLS:
-                        _guard_picture(node, node.inputs[0] in known)
                     elif node.op in _GUARDS:
                         _GUARDS[node.op](node)
                     graph.nodes.append(node)
@@ -80,16 +78,14 @@ def _guard_channels(node: Node, weight: Array, known: Mapping[str, int]) -> None
         node.inputs[0] = refuse_if(is_wrong, f"it takes {wanted} channels", x).name
 
 
-def _guard_picture(pool: Node, is_known: bool) -> None:
-    """On blocks of channels, a pooling crashes if its picture or its result is empty."""
+def _guard_picture(pool: Node) -> None:
+    """On blocks of channels, a pooling crashes if its result is empty."""
     least = _least_sides(pool)
     if (least > 1).any():
         x = Tensor(pool.inputs[0], FLOAT32)
         # Older versions of ONNX compare only floats.
         is_short = emit("Shape", x).astype(FLOAT32) < np.array([0, 1, *least], FLOAT32)
         pool.inputs[0] = refuse_if(is_short, TOO_SMALL, x).name
-    elif not is_known:
-        _guard_sample(pool)
 
 
 def _guard_sample(node: Node) -> None:
@@ -102,8 +98,8 @@ def _guard_sample(node: Node) -> None:
 
 def _least_sides(pool: Node) -> Array:
     """A window may overhang the picture by less than a stride, as in Paddle."""
-    window = np.array(pool.attributes.get("kernel_shape", ()))
-    if not window.size or pool.attributes.get("auto_pad", "").startswith("SAME"):
+    window = np.array(pool.attributes["kernel_shape"])
+    if pool.attributes.get("auto_pad", "").startswith("SAME"):
         return np.ones_like(window)
     reach = (window - 1) * pool.attributes.get("dilations", 1) + 1
     padding = np.reshape(pool.attributes.get("pads", [0, 0]), (2, -1)).sum(0)
@@ -143,6 +139,7 @@ def _guard_grid(sampling: Node) -> None:
 _GUARDS: dict[str, Callable[[Node], None]] = {
     **dict.fromkeys(("LSTM", "GRU", "RNN"), _guard_size),
     **dict.fromkeys(("ConvTranspose", "InstanceNormalization"), _guard_sample),
+    **dict.fromkeys(pictures.POOLS, _guard_picture),
     "GridSample": _guard_grid,
     "STFT": _guard_frames,
     "Unique": _guard_unique,

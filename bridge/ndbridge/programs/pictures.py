@@ -6,20 +6,16 @@ from ndbridge.memory.dtypes import Array
 from ndbridge.programs.graph import Graph, Node
 
 POOLS = frozenset({"MaxPool", "AveragePool", "LpPool"})
-GLOBAL_POOLS = frozenset({"GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"})
 _ACTIVATIONS = """
     BatchNormalization Clip Elu Erf Gelu HardSigmoid HardSwish Identity LeakyRelu Mish Relu Selu
     Sigmoid Softplus Tanh com.microsoft::Gelu
 """
-_OF_ONE = POOLS | GLOBAL_POOLS | frozenset(_ACTIVATIONS.split())
+_OF_ONE = POOLS | {"GlobalMaxPool", "GlobalAveragePool", *_ACTIVATIONS.split()}
 _OF_SEVERAL = frozenset({"Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "PRelu"})
 
 
 def channels_of(graph: Graph) -> dict[str, int]:
-    """Returns the number of channels of each value that is sure to be a batch of pictures.
-
-    Such a value has four axes, and its pictures are not empty once the poolings are guarded.
-    """
+    """Returns the number of channels of each value that is sure to have four axes."""
     known: dict[str, int] = {}
     for node in graph.nodes:
         if count := _channels(node, known, graph.constants):
@@ -38,8 +34,10 @@ def _channels(node: Node, known: Mapping[str, int], constants: Mapping[str, Arra
         return known.get(node.inputs[0])
     if node.op == "Resize":
         scales = constants.get(node.inputs[-1 if len(node.inputs) < 4 else 2])
-        enlarges = scales is not None and scales.shape == (4,) and scales.min() >= 1 == scales[1]
-        return known.get(node.inputs[0]) if enlarges else None
+        keeps_channels = scales is not None and scales.shape == (4,) and scales[1] == 1
+        return (
+            known.get(node.inputs[0]) if keeps_channels and "axes" not in node.attributes else None
+        )
     if node.op == "Concat" and node.attributes["axis"] == 1:
         return sum(known[x] for x in node.inputs) if known.keys() >= set(node.inputs) else None
     if node.op in _OF_SEVERAL and not known.keys().isdisjoint(node.inputs):

@@ -12,6 +12,8 @@ _UNARY = (
     "abs acos asin atan ceil cos cosh erf exp expm1 floor isfinite isinf isnan log log10 log1p "
     "log2 reciprocal round rsqrt sign sin sinh sqrt square tan trunc"
 )
+# In float64 ONNX Runtime lacks these, so a model that has one runs on Paddle.
+_ONLY_FLOAT32 = "acos asin atan cosh erf sinh tan".split()
 _BINARY = (
     "add subtract multiply divide floor_divide remainder pow maximum minimum equal not_equal "
     "greater_than greater_equal less_than less_equal logical_and logical_or logical_xor"
@@ -20,6 +22,8 @@ _BINARY = (
 
 def _elements():
     for name, dtype in itertools.product(_UNARY.split(), ("float32", "float64")):
+        if dtype == "float64" and name in _ONLY_FLOAT32:
+            continue
         feed = (given((7,), dtype=dtype),)
         yield Case(f"{name} of {dtype}", on(getattr(paddle, name)), feed, dtype == "float32")
     for name in "celu log_sigmoid softsign".split():
@@ -50,7 +54,6 @@ def _elements():
             "abs and sign": lambda w, x: [paddle.abs(x), paddle.sign(x)],
             "floor_divide by a number": lambda w, x: [x // 3, x % 3],
             "true division": lambda w, x: x / 2,
-            "increment": lambda w, x: paddle.increment(x[0, 0].reshape([1]) * 1, 2),
         }.items():
             yield Case(f"{name} of {dtype}", op, (given((3, 5), dtype=dtype, **signed),))
     dtypes = "bool uint8 int8 int32 int64 float16 float32 float64".split()

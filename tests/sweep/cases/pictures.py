@@ -52,6 +52,39 @@ def along(kind, x, y, axis):
     return x + y if kind == "add" else x * y
 
 
+def on_tensor(function, *args):
+    return lambda x: function(x, *args)
+
+
+def affine_channel(w, x):
+    scale, bias = w(C), w(C)
+    if legacy.is_exporting():
+        inputs = {"X": x, "Scale": scale, "Bias": bias}
+        return legacy.append_named("affine_channel", inputs, {"Out": x.dtype}, {})
+    return x * scale.reshape([C, 1, 1]) + bias.reshape([C, 1, 1])
+
+
+def sync_norm(w, x):
+    """Only a GPU runs this op, and a model that was trained on several may be saved with it."""
+    inputs = {"X": x, "Mean": w(C), "Variance": w(C, low=0.5, high=2), "Scale": w(C), "Bias": w(C)}
+    if legacy.is_exporting():
+        outputs = dict.fromkeys("Y MeanOut VarianceOut SavedMean SavedVariance".split(), x.dtype)
+        return legacy.append_named("sync_batch_norm", inputs, outputs, {"is_test": True})[0]
+    if paddle.in_dynamic_mode():
+        return F.batch_norm(*inputs.values())
+    return paddle._C_ops.sync_batch_norm_(*inputs.values(), True, 0.9, 1e-5, "NCHW", False, False)[
+        0
+    ]
+
+
+def group_norm(w, x, groups):
+    inputs = {"X": x, "Scale": w(C), "Bias": w(C)}
+    if legacy.is_exporting():
+        outputs = dict.fromkeys(("Y", "Mean", "Variance"), x.dtype)
+        return legacy.append_named("group_norm", inputs, outputs, {"groups": groups})[0]
+    return F.group_norm(x, groups, weight=inputs["Scale"], bias=inputs["Bias"])
+
+
 def retired(kind, equivalent, weight=None, **attributes):
     """Returns an op that only Paddle 2.0 and older wrote. A .json gets its equivalent."""
 
@@ -265,6 +298,22 @@ OTHERS = {
         out_w=5,
         align_corners=True,
     ),
+    "old top_k": retired("top_k", lambda x: paddle.topk(x, 1)[0], others=["Indices"], k=1),
+    "old flatten": retired("flatten2", on_tensor(paddle.flatten, 1), others=["XShape"], axis=1),
+    "old reshape": retired("reshape", on_tensor(paddle.reshape, [0, -1]), shape=[0, -1]),
+    "old transpose": retired(
+        "transpose", on_tensor(paddle.transpose, [1, 0, 3, 2]), axis=[1, 0, 3, 2]
+    ),
+    "old expand": retired(
+        "expand", on_tensor(paddle.tile, [1, 2, 1, 1]), expand_times=[1, 2, 1, 1]
+    ),
+    "old shuffle": retired("shuffle_channel", on_tensor(F.channel_shuffle, 2), group=2),
+    "old pad": retired(
+        "pad2d", on_tensor(F.pad, [2, 0, 1, 3], "replicate"), paddings=[1, 3, 2, 0], mode="edge"
+    ),
+    "old affine_channel": affine_channel,
+    "sync_batch_norm": sync_norm,
+    "detach": lambda w, x: (x * 2).detach() + 1,
     "norm": norm,
     "norm channels last": lambda w, x: norm(w, x.transpose([0, 2, 3, 1]), data_format="NHWC"),
     "norm epsilon": functools.partial(norm, epsilon=1e-3),
@@ -281,11 +330,11 @@ OTHERS = {
     "layer_norm offset": lambda w, x: F.layer_norm(x.transpose([0, 2, 3, 1]) + 50, C, w(C), w(C)),
     "layer_norm bare": lambda w, x: F.layer_norm(x.transpose([0, 2, 3, 1]), C),
     "instance_norm": lambda w, x: F.instance_norm(x, weight=w(C), bias=w(C)),
-    "group_norm": lambda w, x: F.group_norm(x, 1, weight=w(C), bias=w(C)),
+    "group_norm": functools.partial(group_norm, groups=1),
     "local_response_norm": lambda w, x: F.local_response_norm(
         F.adaptive_avg_pool2d(conv(w, x), 2), 3
     ),
-    "group_norm of 4": lambda w, x: F.group_norm(x, 4, weight=w(C), bias=w(C)),
+    "group_norm of 4": functools.partial(group_norm, groups=4),
     "prelu of one": lambda w, x: F.prelu(x, w(1)),
     "prelu": lambda w, x: F.prelu(x, w(C)),
     "residual": lambda w, x: F.relu(conv(w, x) + x),
@@ -346,7 +395,6 @@ OTHERS = {
     "pad circular": on(F.pad, [1, 0, 2, 1], "circular"),
     "pad channels last": on(F.pad, [1, 0, 2, 1], data_format="NHWC"),
     "unfold": on(F.unfold, [2, 3], 2, 1, [2, 1]),
-    "pixel_unshuffle": on(F.pixel_unshuffle, 2),
     "expand": lambda w, x: x[:, :1].expand([-1, 3, -1, -1]),
     "tile": on(paddle.tile, [1, 2, 1, 1]),
     "squeeze": lambda w, x: F.relu(x.unsqueeze(2)).squeeze(2).transpose([0, 2, 1, 3]),

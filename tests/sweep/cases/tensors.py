@@ -169,6 +169,7 @@ PICKS = {
         lambda w, x: F.interpolate(x, scale_factor=paddle.stack([paddle.full([], 2.0)] * 2)),
         given((1, 2, 3, 3)),
     ),
+    "pixel_unshuffle": (on(F.pixel_unshuffle, 2), given((2, 3, 4, 6), fixed=[1, 2, 3])),
     "split, then conv": (
         lambda w, x: F.conv2d(paddle.split(x, 2, 1)[0], w(2, 1, 5, 5)),
         given((1, 2, 5, 5), (1, 2, 2, 2), fixed=[1]),

@@ -75,6 +75,7 @@ class _Detector(nn.Layer):
                 layer.convert_to_deploy()
 
     def forward(self, image, shape, scale):
+        image = image + 0 * (shape + scale).sum()  # An export must read all its inputs.
         found = self.net({"image": image, "im_shape": shape, "scale_factor": scale})
         return [found[key] for key in ("bbox", "bbox_num", "mask") if key in found]
 
@@ -136,7 +137,7 @@ DETECTORS = {
         "YOLOv3",
         _yolo("ResNet", "PPYOLOFPN", iou_aware=True)
         | {
-            "ResNet": _RESNET | {"depth": 50, "return_idx": [1, 2, 3], "dcn_v2_stages": [3]},
+            "ResNet": _RESNET | {"return_idx": [1, 2, 3], "dcn_v2_stages": [3]},
             "PPYOLOFPN": {"coord_conv": True, "spp": True},
             "BBoxPostProcess": {
                 "decode": {"name": "YOLOBox", "scale_x_y": 1.05},

@@ -16,8 +16,7 @@ _SOURCE = re.compile(
     r"^\S+\.(cc|h):\d+ .*?(was false\. (?=\S)|\)( const)? (?!const|\[with))", re.DOTALL
 )
 _NO_MEMORY = re.compile("Failed to allocate memory|bad_alloc|bad allocation")
-_TOO_SMALL = re.compile(r"Invalid input shape: \{|Calculated output dimension is negative")
-# What the runtime adds to the name of a node that it fuses with others.
+_TOO_SMALL = re.compile(r"Invalid input shape: \{|output dimension is negative|Only N can be zero")
 _LONGEST_FUSION = 4
 
 

@@ -66,11 +66,9 @@ def _readable(array: Array) -> Array:
 @functools.cache
 def onnxruntime() -> Any:
     """Returns the library, whose telemetry is off unless the user has turned it on."""
-    # The library reads this as it starts. Its function would come too late for the first event.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     module = importlib.import_module("onnxruntime")
-    if os.environ["ORT_DISABLE_TELEMETRY"] == "1":
-        module.disable_telemetry_events()  # For the builds that report to Windows instead.
+    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":  # As importing ndbridge has set it.
+        module.disable_telemetry_events()  # The builds that report to Windows ignore the variable.
     exiting.wait_at_exit()
     return module
 

@@ -38,8 +38,8 @@ OLD_OPS: dict[str, OldOp] = {
         """
         abs acos asin atan ceil cos cosh erf exp expm1 floor log log10 log1p log2 reciprocal round
         rsqrt sign sin sinh sqrt square tan trunc isfinite_v2=isfinite isinf_v2=isinf isnan_v2=isnan
-        logical_not bitwise_not assign relu relu6 sigmoid tanh silu swish mish elu celu selu gelu
-        softplus softsign logsigmoid softmax log_softmax hard_sigmoid=hardsigmoid
+        logical_not bitwise_not assign share_data relu relu6 sigmoid tanh silu swish mish elu celu
+        selu gelu softplus softsign logsigmoid softmax log_softmax hard_sigmoid=hardsigmoid
         hard_swish=hardswish brelu=hardtanh flatten_contiguous_range=flatten flip p_norm
         pixel_shuffle pixel_unshuffle channel_shuffle logsumexp tril_triu pad2d
         flatten2=flatten_v1

@@ -76,7 +76,7 @@ RULES.update(
 
 @rule()
 def sign(x: Tensor) -> Tensor:
-    return (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+    return where(x > 0, 1, where(x < 0, -1, x))
 
 
 @rule("round")
@@ -115,7 +115,7 @@ def _remainder(x: Tensor, y: Tensor) -> Tensor:
 
 def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
     if x.dtype.kind == "f":
-        return emit("Round", (x - _remainder(x, y)) / y)
+        return where(y.equals(0), x / y, emit("Round", (x - _remainder(x, y)) / y))
     quotient = x / y
     was_rounded_up = ~(quotient * y).equals(x) & emit("Xor", x < 0, y < 0)
     return quotient - was_rounded_up.astype(x.dtype)
@@ -197,8 +197,8 @@ def cast(x: Tensor, *, dtype: DType) -> Tensor:
     return x.astype(dtype)
 
 
-@rule("assign share_data memcpy")
-def assign(x: Tensor, *, dst_place_type: int = 0) -> Tensor:
+@rule("assign share_data")
+def assign(x: Tensor) -> Tensor:
     return x
 
 
