@@ -8,7 +8,9 @@ import pytest
 from support import ROOT
 
 PYTHON = ROOT / "bridge" / "ndbridge"
-PYTHON_ROOMS = "system environment memory ops kernels gradients array models jvm testing".split()
+PYTHON_ROOMS = (
+    "system environment memory ops kernels gradients array programs models jvm testing".split()
+)
 JVM_ROOMS = ["calls", "hosting", "driving"]
 JAVA = ROOT / "java" / "engine" / "org" / "ndbridge" / "internal"
 JAVA_ROOMS = ["host", "call", "array", "model"]

@@ -150,6 +150,14 @@ def test_a_weight_that_changes_before_backward_is_an_error(net, load):
             collector.backward(result)
 
 
+def test_a_picture_that_is_too_small_is_refused(paddle, load, tmp_path):
+    nn = paddle.nn
+    layer = nn.Sequential(nn.Conv2D(1, 2, 5), nn.MaxPool2D(2), nn.Conv2D(2, 2, 5))
+    model = load(save(paddle, layer, tmp_path, paddle.static.InputSpec([-1, 1, -1, -1])))
+    with pytest.raises(jpype.JException, match="too small for the model: its conv2d"):
+        forward(model, djl.create(model.getNDManager(), np.ones((1, 1, 8, 8), "f4")))
+
+
 def test_a_model_that_cannot_be_trained_says_why(net, load, paddle_models):
     for folder, options, reason in [
         (paddle_models / "json" / "reshape", {}, "no weights"),

@@ -17,6 +17,7 @@ _KNOWN = [
     ("divide of float32, negated", "ties", "Paddle's negation of 0 is 0, and not -0"),
     ("^(sigmoid|swish) of rank 0", "large", "ONNX Runtime's sigmoid is 0 where it is below 1e-8"),
     ("^(log_sigmoid|softmax of rank)", "not finite", "Paddle gives NaN for minus infinity"),
+    ("^divide of int", "", "Paddle 2 exports a division of integers, and Paddle 3 one of floats"),
     ("^sqrt", "not finite", "ONNX Runtime's root of minus infinity is infinity"),
     ("^log, after a product", "not finite", "the logarithm magnifies a rounding near 0"),
     ("^(arange|steps) by an input", "with 9223372036854775807", "Paddle's count overflows"),

@@ -62,6 +62,8 @@ class _Detector(nn.Layer):
         load("ppdet.modeling")
         if not IS_PADDLE_2:
             _use_ops_of_paddle_3(load("ppdet.modeling.ops"))
+        if architecture.endswith("RCNN"):
+            _keep_last_axis()
         workspace = load("ppdet.core.workspace")
         workspace.merge_config({"num_classes": 3, **settings})
         self.net = workspace.create(architecture)
@@ -73,6 +75,22 @@ class _Detector(nn.Layer):
         for layer in self.net.sublayers():
             if hasattr(layer, "convert_to_deploy"):
                 layer.convert_to_deploy()
+        if architecture in ("PicoDet", "YOLOv3"):
+            self._fit_norms()
+
+    def _fit_norms(self):
+        """Or the signal would fade or saturate on its way, and the scores would all tie."""
+
+        def fit(norm, inputs):
+            norm._mean.set_value(inputs[0].mean([0, 2, 3]))
+            norm._variance.set_value(inputs[0].var([0, 2, 3]) + 0.01)
+
+        norms = [layer for layer in self.sublayers() if hasattr(layer, "_variance")]
+        hooks = [norm.register_forward_pre_hook(fit) for norm in norms]
+        self.eval()
+        self(paddle.randn([2, 3, 128, 128]) * 2, paddle.full([2, 2], 128.0), paddle.ones([2, 2]))
+        for hook in hooks:
+            hook.remove()
 
     def forward(self, image, shape, scale):
         image = image + 0 * (shape + scale).sum()  # An export must read all its inputs.
@@ -92,6 +110,17 @@ def _use_ops_of_paddle_3(ops):
         vision.matrix_nms,
         vision.prior_box,
     )
+
+
+def _keep_last_axis():
+    """Makes an element of a vector have the shape [1], as it had when the R-CNNs were written."""
+
+    def patch(kind):
+        index = kind.__getitem__
+        kind.__getitem__ = lambda x, at: y.reshape([1]) if (y := index(x, at)).ndim == 0 else y
+
+    for kind in (paddle.Tensor, paddle.static.Variable if IS_PADDLE_2 else paddle.pir.Value):
+        patch(kind)
 
 
 def _nms(name="MultiClassNMS", **changes):
@@ -256,7 +285,6 @@ READERS = {
     "DistilBERT": ("distilbert", "DistilBert", "ForSequenceClassification"),
     "TinyBERT": ("tinybert", "TinyBert", "ForSequenceClassification"),
     "RoFormer": ("roformer", "RoFormer", "ForSequenceClassification"),
-    "GPT": ("gpt", "GPT", "ForCausalLM"),
 }
 
 

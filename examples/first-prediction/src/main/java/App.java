@@ -13,7 +13,7 @@ public final class App {
 
     private App() {}
 
-    /** Takes a model's folder, and its runtime: {@code paddle} or {@code python}. */
+    /** Takes a model's folder, and its runtime: paddle, onnx or python. */
     public static void main(String[] args) throws Exception {
         Criteria<NDList, NDList> criteria =
                 Criteria.builder()
