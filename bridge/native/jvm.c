@@ -4,6 +4,7 @@
 
 #include "host.h"
 #include "os.h"
+#include "watch.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -32,6 +33,11 @@ static jlong JNICALL host_address(JNIEnv *env, jclass host, jobject buffer) {
 /* JNI reads private fields of the JDK, which reflection does only with --add-opens. */
 static jobject JNICALL host_read(JNIEnv *env, jclass host, jobject field, jobject target) {
   return (*env)->GetObjectField(env, target, (*env)->FromReflectedField(env, field));
+}
+
+static void JNICALL host_write(JNIEnv *env, jclass host, jobject field, jobject target,
+                               jobject value) {
+  (*env)->SetObjectField(env, target, (*env)->FromReflectedField(env, field), value);
 }
 
 static jobject JNICALL host_read_static(JNIEnv *env, jclass host, jobject field, jclass owner) {
@@ -96,6 +102,8 @@ static const JNINativeMethod HOST_METHODS[] = {
     {"window", "(JI)Ljava/nio/ByteBuffer;", host_window},
     {"address", "(Ljava/nio/ByteBuffer;)J", host_address},
     {"read", "(Ljava/lang/reflect/Field;Ljava/lang/Object;)Ljava/lang/Object;", host_read},
+    {"write", "(Ljava/lang/reflect/Field;Ljava/lang/Object;Ljava/lang/Object;)V", host_write},
+    {"hasNettyPool", "()Z", host_has_netty_pool},
     {"readStatic", "(Ljava/lang/reflect/Field;Ljava/lang/Class;)Ljava/lang/Object;",
      host_read_static},
     {"startPython", "([B[B[B)Ljava/lang/String;", host_start_python},
@@ -124,12 +132,15 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
   os_pin_library();
   the_vm = vm;
   os_after_fork(note_fork);
-  if (!define_classes(env)) return JNI_ERR;
+  if (!define_classes(env) || !guard_from_now(vm, env)) return JNI_ERR;
 
-  jvmtiEventCallbacks callbacks = {.ThreadEnd = unpin_thread, .VMDeath = on_vm_death};
+  jvmtiEventCallbacks callbacks = {
+      .ThreadEnd = unpin_thread, .VMDeath = on_vm_death, .ClassPrepare = note_class};
   (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
   (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_THREAD_END, NULL);
   (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, NULL);
+  (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
+  note_loaded_classes(jvmti, env);
   return JNI_VERSION_9;
 }
 

@@ -46,6 +46,16 @@ bool os_start_thread(void (*function)(void), size_t stack_bytes);
 /* Returns the lowest address of this thread's stack. It may be slow. */
 uintptr_t os_stack_limit(void);
 
+/* Returns zeroed pages, which the caller owns until it unmaps them, or NULL. */
+void *os_map_pages(size_t bytes);
+/* Returns their memory to the system, and keeps their addresses. Any use of them then faults. */
+void os_revoke_pages(void *start, size_t bytes);
+void os_unmap_pages(void *start, size_t bytes);
+
+/* Has an abort, and if asked a fault, append its thread's native frames to a file, and then go on
+ * as it would have. Does nothing on Windows. */
+void os_log_native_frames(const char *path, bool of_faults);
+
 /* Loads libpython so that extension modules find it. Returns why it could not, or NULL. */
 const char *os_load_python(const char *path);
 

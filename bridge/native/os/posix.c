@@ -1,9 +1,12 @@
 /* What Linux and macOS have in common. */
 #include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
 #include <jni_md.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,6 +42,41 @@ bool os_start_thread(void (*function)(void), size_t stack_bytes) {
   int error = pthread_create(&thread, &attributes, run_thread, (void *)function);
   pthread_attr_destroy(&attributes);
   return error == 0;
+}
+
+void *os_map_pages(size_t bytes) {
+  void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  return start == MAP_FAILED ? NULL : start;
+}
+
+void os_revoke_pages(void *start, size_t bytes) {
+  mmap(start, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+void os_unmap_pages(void *start, size_t bytes) { munmap(start, bytes); }
+
+static char *frames_path;
+static struct sigaction earlier_handlers[NSIG];
+
+static void log_frames(int number) {
+  void *frames[64];
+  int file = open(frames_path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+  if (file >= 0) {
+    backtrace_symbols_fd(frames + 1, backtrace(frames, sizeof frames / sizeof *frames) - 1, file);
+    close(file);
+  }
+  sigaction(number, &earlier_handlers[number], NULL);
+  raise(number);
+}
+
+void os_log_native_frames(const char *path, bool of_faults) {
+  static const int signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+  if (frames_path != NULL || (frames_path = strdup(path)) == NULL) return;
+  backtrace(&(void *){NULL}, 1); /* Its first call loads a library, which a handler must not. */
+  struct sigaction handler = {.sa_handler = log_frames, .sa_flags = SA_ONSTACK};
+  for (size_t i = 0; i < (of_faults ? sizeof signals / sizeof *signals : 1); i++) {
+    sigaction(signals[i], &handler, &earlier_handlers[signals[i]]);
+  }
 }
 
 void *os_python_symbol(const char *name) { return dlsym(RTLD_DEFAULT, name); }

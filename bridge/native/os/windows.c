@@ -68,6 +68,16 @@ uintptr_t os_stack_limit(void) {
   return lowest;
 }
 
+void *os_map_pages(size_t bytes) {
+  return VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+}
+
+void os_revoke_pages(void *start, size_t bytes) { VirtualFree(start, 0, MEM_DECOMMIT); }
+
+void os_unmap_pages(void *start, size_t bytes) { VirtualFree(start, 0, MEM_RELEASE); }
+
+void os_log_native_frames(const char *path, bool of_faults) {}
+
 const char *os_load_python(const char *path) {
   static wchar_t wide[MAX_TEXT];
   static char reason[64];

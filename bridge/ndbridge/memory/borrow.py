@@ -11,10 +11,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from ndbridge.memory import context, dlpack, guard
+from ndbridge.memory import context, dlpack, guard, loans
 from ndbridge.memory.dtypes import (
     STRING,
-    UINT8,
     Array,
     DType,
     DTypeLike,
@@ -87,6 +86,8 @@ def view_of(source: Any) -> Array:
         return np.asarray(source)
     if hasattr(source, "__dlpack__"):
         return dlpack.consume(source)
+    if loans.begin(source):
+        return np.asarray(loans.Loan(source))
     return np.asarray(memoryview(source))
 
 
@@ -119,8 +120,8 @@ def from_buffer(
 
 
 def from_bytes(view: memoryview, shape: Shape, dtype: DType) -> Array:
-    """Returns an array that holds `view`, whose size the caller has checked."""
-    root = np.frombuffer(view, UINT8)
+    """Returns an array that takes over the loan of a Java buffer, whose size Java has checked."""
+    root = np.asarray(loans.Loan(view.obj))
     if guard.ENABLED and view.readonly:
         root = _borrow(_Seal(root), root, writable=False)
     else:

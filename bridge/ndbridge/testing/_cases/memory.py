@@ -78,6 +78,14 @@ def raw_pointer_freed(control: bool) -> None:
 
 
 @case(4)
+def buffer_freed_by_hand(control: bool) -> None:
+    buffer, manager = s.fill(java("java.nio.ByteBuffer").allocateDirect(s.NBYTES)), s.new_manager()
+    array = _shared_anyway(buffer, manager) if control else s.create(manager, buffer)
+    s.free_buffer(buffer)
+    expect_ones(array)
+
+
+@case(4)
 def arena_closed(control: bool) -> None:
     version = java("java.lang.Runtime").version().feature()
     if version >= 22:

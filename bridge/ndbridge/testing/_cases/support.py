@@ -19,8 +19,8 @@ from ndbridge.jvm.driving.interop import java
 from ndbridge.jvm.hosting import connection
 from ndbridge.kernels.paddle import loader
 from ndbridge.memory import borrow
-from ndbridge.memory.dtypes import Array, DType
-from ndbridge.memory.layout import Shape, address_of, byte_interface
+from ndbridge.memory.dtypes import Array
+from ndbridge.memory.layout import address_of
 
 # glibc unmaps a block this large when it is freed, so a stale read faults every time.
 NBYTES = 64 << 20
@@ -57,13 +57,11 @@ def replace(module: str, name: str, substitute: Any) -> None:
 def keep_only_addresses() -> None:
     """Has every borrowed storage forget its owner, as DJL's Paddle engine did."""
     setattr(borrow.Hold, "owner", property(lambda _: None, lambda *_: None))  # noqa: B010
-    from_bytes = borrow.from_bytes
 
-    def from_address(view: memoryview, shape: Shape, dtype: DType) -> Array:
-        interface = byte_interface(address_of(np.asarray(view)), view.nbytes)
-        return from_bytes(np.asarray(borrow.Hold(None, interface)).data, shape, dtype)
+    def address_only(buffer: Any) -> borrow.Hold:
+        return borrow.Hold(None, np.asarray(memoryview(buffer)).__array_interface__)
 
-    replace(borrow.__name__, "from_bytes", from_address)
+    replace("ndbridge.memory.loans", "Loan", address_only)
 
 
 def scratch_folder() -> Path:
@@ -84,6 +82,13 @@ def fill(buffer: Any) -> Any:
     """Fills a direct buffer with float32 ones, and returns it."""
     np.frombuffer(buffer, np.float32)[:] = 1
     return buffer.order(java("java.nio.ByteOrder").nativeOrder())
+
+
+def free_buffer(buffer: Any) -> None:
+    """Frees a direct buffer's memory by hand, as Netty does."""
+    field = java("sun.misc.Unsafe").class_.getDeclaredField("theUnsafe")
+    field.setAccessible(True)
+    field.get(None).invokeCleaner(buffer)
 
 
 def create(manager: Any, buffer: Any = None) -> Any:

@@ -2,9 +2,7 @@ package org.ndbridge.host;
 
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Field;
-import java.nio.Buffer;
 import java.nio.ByteBuffer;
-import java.nio.MappedByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,12 +26,6 @@ public final class Host {
 
     /** Takes the level, logger name and text of each Python log record. */
     public static volatile WeakReference<Consumer<String[]>> log = new WeakReference<>(null);
-
-    private static final Class<?> DIRECT = ByteBuffer.allocateDirect(0).getClass();
-    private static final Field ATTACHMENT = field(DIRECT, "att");
-    private static final Field CLEANER = field(DIRECT, "cleaner");
-    private static final Field FILE = field(MappedByteBuffer.class, "fd");
-    private static final Field SEGMENT = field(Buffer.class, "segment");
 
     private static final Map<Long, Object[]> SLOTS = new ConcurrentHashMap<>();
 
@@ -62,9 +54,14 @@ public final class Host {
     /** Starts Python and runs a script, once. Returns why it could not, or null. */
     public static native String startPython(byte[] library, byte[] executable, byte[] script);
 
-    private static native long newChannel();
+    /** Tells whether any copy of Netty in this JVM has pooled memory. */
+    static native boolean hasNettyPool();
 
-    private static native Object read(Field field, Object target);
+    static native Object read(Field field, Object target);
+
+    static native void write(Field field, Object target, Object value);
+
+    private static native long newChannel();
 
     private static native Object readStatic(Field field, Class<?> owner);
 
@@ -88,32 +85,6 @@ public final class Host {
     /** Gives Python the slot of a channel, during its first call. */
     public static Object[] slotOf(long channel) {
         return SLOTS.get(channel);
-    }
-
-    /**
-     * Returns the buffer that a direct buffer was sliced from, or null if the memory is that of an
-     * Arena or a mapped file, or if this JDK does not tell.
-     */
-    public static ByteBuffer root(ByteBuffer buffer) {
-        if (ATTACHMENT == null || CLEANER == null || FILE == null) {
-            return null;
-        }
-        Object link = buffer;
-        while (DIRECT.isInstance(link)
-                && read(FILE, link) == null
-                && (SEGMENT == null || read(SEGMENT, link) == null)) {
-            Object parent = read(ATTACHMENT, link);
-            if (parent == null) {
-                return (ByteBuffer) link;
-            }
-            link = parent;
-        }
-        return null;
-    }
-
-    /** Returns what frees a root buffer after its collection, or null if someone else frees it. */
-    public static Object cleaner(ByteBuffer root) {
-        return read(CLEANER, root);
     }
 
     /**
@@ -161,7 +132,8 @@ public final class Host {
         return task == null || owner == null ? null : (Runnable) read(task, owner);
     }
 
-    private static Field field(Class<?> owner, String name) {
+    /** Returns a field for {@link #read}, or null if this JDK has none of that name. */
+    static Field field(Class<?> owner, String name) {
         try {
             return owner.getDeclaredField(name);
         } catch (NoSuchFieldException e) {

@@ -12,8 +12,9 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Releases implements Runnable {
 
+    static final Cleaner CLEANER = Cleaner.create();
+
     private static final long IDLE_NANOSECONDS = 5_000_000;
-    private static final Cleaner CLEANER = Cleaner.create();
 
     private static Thread sweeper;
     private static volatile boolean asleep;

@@ -4,7 +4,9 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 
+import org.ndbridge.host.DirectBuffers;
 import org.ndbridge.host.Host;
+import org.ndbridge.host.Loan;
 import org.slf4j.LoggerFactory;
 
 import java.lang.ref.Reference;
@@ -33,8 +35,8 @@ public final class Incoming {
 
     public static ByteBuffer allocateDirect(int capacity) {
         ByteBuffer buffer = ByteBuffer.allocateDirect(capacity).order(ByteOrder.nativeOrder());
-        if (Settings.borrowsOwnOnly() && Host.root(buffer) != null) {
-            OWN.add(Host.cleaner(buffer));
+        if (Settings.borrowsOwnOnly() && DirectBuffers.root(buffer) != null) {
+            OWN.add(DirectBuffers.cleaner(buffer));
         }
         return buffer;
     }
@@ -42,11 +44,16 @@ public final class Incoming {
     /** Returns an array of the data from position to limit. If it is shared, Python holds it. */
     public static Handle of(Buffer data, Shape shape, DataType dataType) {
         long bytes = check(data, shape, dataType);
-        Handle shared = null;
-        if (data instanceof ByteBuffer && data.isDirect() && bytes > 0) {
-            shared = share(((ByteBuffer) Elements.next(data, bytes)).slice(), shape, dataType);
+        // Even a copy needs the loan, or another thread could free the buffer under it.
+        try (Loan loan = bytes > 0 ? Loan.begin(data) : null) {
+            Handle shared = null;
+            if (data instanceof ByteBuffer && data.isDirect() && bytes > 0) {
+                shared = share((ByteBuffer) data, loan, bytes, shape, dataType);
+            }
+            return shared == null ? copy(data, bytes, shape, dataType) : shared;
+        } finally {
+            Reference.reachabilityFence(data);
         }
-        return shared == null ? copy(data, bytes, shape, dataType) : shared;
     }
 
     public static Handle of(String[] data, Shape shape) {
@@ -72,25 +79,31 @@ public final class Incoming {
         }
     }
 
-    private static Handle share(ByteBuffer data, Shape shape, DataType dataType) {
-        ByteBuffer root = Host.root(data);
-        if (root == null) {
+    /** Returns an array over the buffer's own memory, or null if nothing can keep that valid. */
+    private static Handle share(
+            ByteBuffer data, Loan loan, long bytes, Shape shape, DataType dataType) {
+        ByteBuffer root = DirectBuffers.root(data);
+        if (root == null || !DirectBuffers.isPlain(root)) {
             return null;
         }
-        Object cleaner = Host.cleaner(root);
+        ByteBuffer part = ((ByteBuffer) Elements.next(data, bytes)).slice();
+        Object cleaner = DirectBuffers.cleaner(root);
         if (cleaner == null) {
             // From JNI or malloc. Python knows whether it is one of its own exports.
             long start = Host.address(root);
-            long offset = Host.address(data) - start;
-            try {
-                return TransferServices.reimport(
-                        start, root.capacity(), offset, data.isReadOnly(), shape, dataType);
-            } finally {
-                Reference.reachabilityFence(data);
-            }
+            long offset = Host.address(part) - start;
+            return TransferServices.reimport(
+                    start, root.capacity(), offset, part.isReadOnly(), shape, dataType);
         }
-        boolean trusted = !Settings.borrowsOwnOnly() || OWN.contains(cleaner);
-        return trusted ? TransferServices.borrow(data, shape, dataType) : null;
+        boolean trusted =
+                Settings.borrowsOwnOnly()
+                        ? OWN.contains(cleaner)
+                        : !DirectBuffers.isPooled(data, root);
+        if (loan == null || !trusted) {
+            return null;
+        }
+        loan.addBorrower(); // Python gives it back, with the array's last view.
+        return TransferServices.borrow(part, shape, dataType);
     }
 
     private static Handle copy(Buffer data, long bytes, Shape shape, DataType dataType) {
