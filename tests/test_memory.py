@@ -76,6 +76,19 @@ def test_on_done_may_close_a_mapping_that_was_copied(manager):
 
 
 @pytest.mark.parametrize(
+    ("make", "end"), [(lambda: mmap.mmap(-1, 8), "close"), (lambda: bytearray(8), "clear")]
+)
+def test_memory_under_a_numpy_array_cannot_go_while_it_is_borrowed(manager, make, end):
+    """This is how arrays are laid over `multiprocessing.shared_memory`."""
+    memory = make()
+    with manager.from_buffer(np.ndarray(2, "i4", memoryview(memory))[1:]) as array:
+        with pytest.raises(BufferError):
+            getattr(memory, end)()
+        assert array.tolist() == [0]
+    getattr(memory, end)()
+
+
+@pytest.mark.parametrize(
     ("source", "arguments", "message"),
     [
         (bytes(7), {"shape": 2, "dtype": "f4"}, "too small"),

@@ -2,12 +2,14 @@
 
 import glob
 import os
+import shutil
 import textwrap
 from pathlib import Path
 
 import pytest
 
 from ndbridge.jvm.hosting import classpath
+from ndbridge.system.installation import native_library
 from support import JAVA, output_of, python_command, run
 
 JAVAC = str(Path(JAVA).with_name("javac"))
@@ -47,7 +49,7 @@ def launch(tmp_path_factory):
 
     def launch(java, *words, more=(), guard=1):
         path = os.pathsep.join([str(classes), *jars, *more])
-        return output_of(run(java, "-cp", path, *words, cwd=classes, NDBRIDGE_GUARD=guard))
+        return run(java, "-cp", path, *words, cwd=classes, NDBRIDGE_GUARD=guard)
 
     return launch
 
@@ -55,7 +57,7 @@ def launch(tmp_path_factory):
 @every_java
 @pytest.mark.parametrize("guard", [0, 1])
 def test_an_early_free_waits_for_the_last_array(launch, tmp_path, java, guard):
-    launch(java, "EarlyFrees", tmp_path / "mapped", guard=guard)
+    output_of(launch(java, "EarlyFrees", tmp_path / "mapped", guard=guard))
 
 
 @every_java
@@ -70,7 +72,7 @@ def test_an_early_free_waits_for_the_last_array(launch, tmp_path, java, guard):
 )
 def test_netty_may_release_a_buffer_under_an_array(launch, java, version, allocator, first_use):
     jars = classpath.resolve(NETTY[version])
-    output = launch(java, "NettyBuffers", allocator, first_use, more=jars)
+    output = output_of(launch(java, "NettyBuffers", allocator, first_use, more=jars))
     if allocator == "unpooled":
         assert output == "0 MiB in use\n"
 
@@ -81,7 +83,19 @@ def test_a_jdk_with_other_fields_gets_a_copy(launch, tmp_path):
     source.write_text(textwrap.dedent(OTHER_CLEANER))
     patch = f"--patch-module=java.base={tmp_path}"
     output_of(run(JAVAC, patch, source))
-    launch(JAVA, patch, "OtherJdk")
+    output_of(launch(JAVA, patch, "OtherJdk"))
+
+
+@every_java
+@pytest.mark.parametrize("has_agent", [False, True])
+def test_guard_mode_faults_on_one_freed_byte(launch, tmp_path, java, has_agent):
+    """The kit's agent is a second copy of the library. Tracking puts a header before each block."""
+    flags = ["-XX:-CreateCoredumpOnCrash", "-XX:NativeMemoryTracking=summary"]
+    if has_agent:
+        flags.append(f"-agentpath:{shutil.copy(native_library(), tmp_path)}")
+    output = launch(java, *flags, "StaleBuffer").stdout
+    assert output.startswith("reading\n")
+    assert "SIGSEGV" in output
 
 
 def test_python_may_borrow_a_java_buffer_and_fork_or_exit_with_it():

@@ -2,9 +2,11 @@
 
 import logging
 import math
+import mmap
 import operator
 import sys
 import weakref
+from array import ArrayType
 from collections import deque
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, get_args
@@ -24,6 +26,8 @@ from ndbridge.memory.dtypes import (
 from ndbridge.memory.layout import Ints, Shape, byte_interface, checked_shape
 
 Semantics: TypeAlias = Literal["copy", "borrow", "borrow_mutable"]
+
+_RESIZABLE = (mmap.mmap, bytearray, ArrayType)
 
 _log = logging.getLogger("ndbridge")
 
@@ -190,7 +194,9 @@ def _borrow(
 ) -> Array:
     interface = source.__array_interface__
     interface["data"] = (interface["data"][0], not writable)
-    hold = Hold(owner, interface)
+    # NumPy holds such a base but does not lock it, so it could be closed or resized under us.
+    base = context.root_of(source).base
+    hold = Hold((owner, memoryview(base)) if isinstance(base, _RESIZABLE) else owner, interface)
     root = np.asarray(hold)
     low, high = (0, source.nbytes) if source.flags.forc else np.lib.array_utils.byte_bounds(source)
     context.register_borrowed(root, high - low)
