@@ -24,7 +24,7 @@ def test_the_original_crash_does_not_happen(
     assert array.max().getFloat() == 1
 
 
-@isolated(crashes=True)
+@isolated(guard=True, signal="SIGSEGV", frame="_multiarray_umath")
 def test_the_original_crash_happens_with_only_the_address(ndbridge_java_manager, ndbridge_collect):
     steps.keep_only_addresses()
     array = steps.create(ndbridge_java_manager)
@@ -86,12 +86,12 @@ SUITE = """
 
     @isolated
     def test_segfault(ndbridge_jvm): ctypes.string_at(0)
-    @isolated(timeout=4)
+    @isolated(timeout=12)
     def test_hang(): time.sleep(600)
     @isolated
     def test_assertion(): assert 1 + 1 == 3
     @isolated(crashes=True)
-    def test_survivor(): pass
+    def test_survivor(): print("last", "words")
     @isolated
     def test_leak(ndbridge_leak_check): kept.append(ndbridge.NDManager().ones(10))
     @isolated
@@ -118,6 +118,7 @@ def test_crashes_and_hangs_are_ordinary_failures(pytester):
         "*line 8 in test_hang",
         "E*assert (1 + 1) == 3",
         "*expected to crash, but it survived*",
+        "last words",
     ]:
         result.stdout.fnmatch_lines([line])
 
@@ -142,17 +143,25 @@ def test_faulthandler_cannot_kill_the_jvm(protected):
         ndbridge.start_jvm()
         jpype.JClass("org.ndbridge.internal.Workloads").spin()
         (faulthandler.disable if sys.argv[1] == "True" else disable)()
-        for _ in range(100): jpype.JClass("java.lang.System").gc()
+        # The control goes on until the thread's loop is compiled, which a busy machine does late.
+        for _ in range(100 if sys.argv[1] == "True" else 20_000):
+            jpype.JClass("java.lang.System").gc()
     """
     assert (run(*python_command(script, protected)).returncode == 0) == protected
 
 
-def test_selftest_proves_every_case():
-    table = output_of(
-        run(sys.executable, "-m", "ndbridge", "selftest", "--classpath", PYTORCH_JARS, timeout=900)
-    )
+def test_selftest_passes_every_case_and_proves_all_but_the_races():
+    """`make controls` proves the races too."""
+    script = """
+        import sys
+        from ndbridge.jvm.hosting.classpath import resolve
+        from ndbridge.testing import _selftest
+        sys.exit(_selftest.run([], resolve(sys.argv[1]), race_tries=0))
+    """
+    table = output_of(run(*python_command(script, PYTORCH_JARS), timeout=900))
     print(table)
-    assert table.endswith(f"{len(CASES)} proved, 0 unproved, 0 skipped, 0 failed\n")
+    races = sum(case.is_race for case in CASES.values())
+    assert table.endswith(f"{len(CASES) - races} proved, {races} unproved, 0 skipped, 0 failed\n")
 
 
 def test_selftest_fails_when_a_protection_is_gone(tmp_path):

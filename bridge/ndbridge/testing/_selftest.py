@@ -12,7 +12,6 @@ from ndbridge.testing import _process
 from ndbridge.testing._cases.catalogue import CASES, CORRUPTED, UNAVAILABLE
 
 _SECONDS = 180
-_RACE_TRIES = 10
 _PROGRAM = "import sys; from ndbridge.testing._cases.catalogue import main; main(*sys.argv[1:])"
 _JAVA_VERSION = "import jpype; jpype.startJVM(); print(jpype.getJVMVersion()[0])"
 
@@ -27,8 +26,11 @@ class Row:
     detail: str = ""
 
 
-def run(wanted: Sequence[str], classpath: Sequence[str]) -> int:
-    """Prints progress and then a table. Returns 1 if a case failed."""
+def run(wanted: Sequence[str], classpath: Sequence[str], race_tries: int = 10) -> int:
+    """Prints progress and then a table. Returns 1 if a case failed.
+
+    A control that may survive by luck runs until it fails, at most `race_tries` times.
+    """
     keys = {
         name: {name, str(CASES[name].group)} for name in sorted(CASES, key=lambda x: CASES[x].group)
     }
@@ -38,7 +40,7 @@ def run(wanted: Sequence[str], classpath: Sequence[str]) -> int:
     settings = [_jvm_args(), *classpath]
     rows = []
     with ThreadPoolExecutor(min(4, usable_cores())) as pool:
-        for row in pool.map(lambda name: _try(name, settings), names):
+        for row in pool.map(lambda name: _try(name, settings, race_tries), names):
             rows.append(row)
             print(f"[{len(rows)}/{len(names)}] {row.name}", file=sys.stderr, flush=True)
     for row in rows:
@@ -61,7 +63,7 @@ def _jvm_args() -> str:
     return "-Dai.djl.offline=true" + incubator
 
 
-def _try(name: str, settings: Sequence[str]) -> Row:
+def _try(name: str, settings: Sequence[str], race_tries: int) -> Row:
     def attempt(mode: str) -> _process.Ending:
         # A process that crashes cannot clear its own files away.
         with tempfile.TemporaryDirectory() as scratch:
@@ -71,7 +73,12 @@ def _try(name: str, settings: Sequence[str]) -> Row:
     protected = attempt("protected")
     if protected.status == UNAVAILABLE:
         return Row(name, "-", f"skipped: {protected.output.splitlines()[-1]}")
-    for _ in range(_RACE_TRIES if CASES[name].is_race else 1):
+    tries = race_tries if CASES[name].is_race else 1
+    if not tries:
+        if protected.status:
+            return Row(name, "-", "FAILED", protected.describe())
+        return Row(name, "-", "unproved: its control is a race, and was not run")
+    for _ in range(tries):
         control = attempt("control")
         if control.status:
             break

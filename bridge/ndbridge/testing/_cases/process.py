@@ -23,7 +23,7 @@ def paddle_imported_beside_java_threads(control: bool) -> None:
     java("org.ndbridge.internal.Workloads").spin()
     import paddle
 
-    for _ in range(20):
+    for _ in range(2000 if control else 20):  # A busy machine compiles the thread's loop late.
         java("java.lang.System").gc()
     expect(paddle.ones([2]).numpy(), 1)
 
