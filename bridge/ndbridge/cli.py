@@ -77,6 +77,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     selftest.add_argument("cases", metavar="CASE", nargs="*", help="a group's number or a name")
     selftest.set_defaults(command=_selftest)
+
+    audit = commands.add_parser(
+        "audit", parents=[jars], help="look for uses of freed memory in any DJL engine"
+    )
+    audit.add_argument("cases", metavar="CASE", nargs="*", help="a group's or a case's name")
+    audit.add_argument("--engine", default="NDBridge", help="the engine's name; by default ours")
+    audit.add_argument(
+        "-o",
+        "--output",
+        metavar="FOLDER",
+        type=Path,
+        default="audit-findings",
+        help="where each finding is written as a JUnit test; by default %(default)s",
+    )
+    audit.set_defaults(command=_audit)
     return parser
 
 
@@ -89,6 +104,12 @@ def _selftest(args: argparse.Namespace) -> int:
     from ndbridge.testing import _selftest
 
     return _selftest.run(args.cases, classpath.resolve(args.classpath))
+
+
+def _audit(args: argparse.Namespace) -> int:
+    from ndbridge.testing import _audit
+
+    return _audit.run(args.engine, args.classpath, args.output, args.cases)
 
 
 def _run(args: argparse.Namespace) -> int:

@@ -1,141 +1,63 @@
 """The pytest plugin. It imports nothing of the engine until a test asks for it."""
 
-import json
-import os
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, NamedTuple
 
 import pytest
 
 import ndbridge
 import ndbridge.testing
+from ndbridge.testing import _isolation
 
-if TYPE_CHECKING:
-    from ndbridge.testing._process import Ending
+_ENGINE_MARKER = "ndbridge_engine"
 
-_MARKER = "ndbridge_isolated"
-_CHILD = "NDBRIDGE_ISOLATED_TEST"
+
+class _Engine(NamedTuple):
+    """The arguments of the marker that chooses an engine."""
+
+    name: str
+    classpath: Any = ()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("ndbridge")
+    group.addoption(
+        "--ndbridge-engine",
+        default="NDBridge",
+        metavar="NAME",
+        help="the DJL engine of ndbridge_java_manager, where no marker names one",
+    )
+    group.addoption(
+        "--ndbridge-classpath",
+        action="append",
+        default=[],
+        metavar="ENTRY",
+        help="another engine's jar, folder/* or Maven coordinates; may be repeated",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers",
-        f"{_MARKER}(timeout=120, crashes=False, guard=False): run the test in a process of its own",
-    )
-    # Taken out, so that a pytest which the test itself starts is not mistaken for the child.
-    task = os.environ.pop(_CHILD, None)
-    if task is None:
-        config.pluginmanager.register(_Parent())
-    else:
-        config.pluginmanager.register(_Child(config, *json.loads(task)))
-
-
-class _Child:
-    """Runs one test, and writes each of its reports down at once."""
-
-    def __init__(self, config: pytest.Config, node_id: str, path: str) -> None:
-        self._config, self._node_id, self._path = config, node_id, Path(path)
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items[:] = [item for item in items if item.nodeid == self._node_id]
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        data = self._config.hook.pytest_report_to_serializable(config=self._config, report=report)
-        with self._path.open("a") as file:
-            print(json.dumps(data, default=str), file=file)
-
-
-class _Parent:
-    """Runs each marked test in a child, and passes the child's reports on."""
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
-        marker = item.get_closest_marker(_MARKER)
-        if marker is None:
-            return None
-        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        try:
-            reports = _run_isolated(item, *marker.args, **marker.kwargs)
-        except TypeError as error:
-            reports = [_report(item, "call", f"{_MARKER} has a wrong argument: {error}")]
-        # Fixtures that earlier tests set up in this process may end here.
-        ending = pytest.CallInfo.from_call(
-            lambda: item.session._setupstate.teardown_exact(nextitem), "teardown"
-        )
-        if ending.excinfo is not None or reports[-1].when != "teardown":
-            reports = [report for report in reports if report.when != "teardown"]
-            reports.append(pytest.TestReport.from_item_and_call(item, ending))
-        for report in reports:
-            item.ihook.pytest_runtest_logreport(report=report)
-        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-        return True
-
-
-def _run_isolated(
-    item: pytest.Item, timeout: float = 120, crashes: bool = False, guard: bool = False
-) -> list[pytest.TestReport]:
-    from ndbridge.testing import _process
-
-    config = item.config
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "reports.jsonl"
-        path.touch()
-        # The same options, but only this test's file, and no capture that a crash would swallow.
-        options = [arg for arg in config.invocation_params.args if arg not in config.args]
-        options += [
-            "-s",
-            "-qq",
-            "--tb=no" if crashes else "--tb=auto",
-            "--no-summary",
-            "--no-header",
-        ]
-        options += [f"--rootdir={config.rootpath}", f"--basetemp={scratch}/tmp", str(item.path)]
-        options += ["-n0"] if config.pluginmanager.hasplugin("xdist") else []
-        variables = {_CHILD: json.dumps([item.nodeid, str(path)])}
-        variables |= {"NDBRIDGE_GUARD": "1"} if guard else {}
-        command = [sys.executable, "-m", "pytest", *options]
-        ending = _process.run(command, float(timeout), variables, config.invocation_params.dir)
-        reports = [
-            config.hook.pytest_report_from_serializable(config=config, data=json.loads(line))
-            for line in path.read_text().splitlines()
-        ]
-    return _judge(item, reports, ending, crashes)
-
-
-def _judge(
-    item: pytest.Item, reports: list[pytest.TestReport], ending: "Ending", crashes: bool
-) -> list[pytest.TestReport]:
-    setup = [report for report in reports if report.when == "setup"]
-    finished = bool(reports) and reports[-1].when == "teardown" and ending.status in (0, 1)
-    if crashes and ending.crashed and setup and setup[0].passed:
-        return [*setup, _report(item, "call", None)]
-    if not finished or ending.crashed:
-        return [*setup, _report(item, "call", ending.describe())]
-    if crashes and all(report.passed for report in reports):
-        return [*setup, _report(item, "call", "The test was expected to crash, but it survived.")]
-    for report in reports:
-        if isinstance(report.longrepr, list):  # A skip's tuple, after its trip through JSON.
-            report.longrepr = tuple(report.longrepr)
-        report.sections.append(("Captured output of the isolated process", ending.output))
-    return reports
-
-
-def _report(item: pytest.Item, when: Literal["call"], failure: str | None) -> pytest.TestReport:
-    keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
-    outcome: Literal["failed", "passed"] = "failed" if failure else "passed"
-    return pytest.TestReport(item.nodeid, item.location, keywords, outcome, failure, when)
+    for line in (
+        f"{_isolation.MARKER}(timeout=120, crashes=False, guard=False, signal='', frame='', "
+        "env={}): run the test in a process of its own",
+        f"{_ENGINE_MARKER}(name, classpath=()): choose the DJL engine of ndbridge_java_manager",
+    ):
+        config.addinivalue_line("markers", line)
+    config.pluginmanager.register(_isolation.plugin(config))
 
 
 @pytest.fixture(scope="session")
-def ndbridge_jvm() -> Callable[[str], Any]:
+def ndbridge_jvm(request: pytest.FixtureRequest) -> Callable[[str], Any]:
     """Starts a JVM that has DJL, and gives a function that returns a Java class by its name."""
     from ndbridge.jvm.driving.interop import java
+    from ndbridge.jvm.hosting.classpath import resolve
 
-    ndbridge.start_jvm()
+    # All at the start, where an engine's own version of DJL comes before ours.
+    entries = resolve(request.config.getoption("ndbridge_classpath"))
+    for item in request.session.items:
+        if _isolation.runs_here(item):
+            entries += resolve(_engine_of(item).classpath)
+    ndbridge.start_jvm(entries)
     return java
 
 
@@ -149,9 +71,10 @@ def ndbridge_manager(request: pytest.FixtureRequest) -> Iterator["ndbridge.NDMan
 
 @pytest.fixture
 def ndbridge_java_manager(request: pytest.FixtureRequest, ndbridge_jvm: Any) -> Iterator[Any]:
-    """Gives a DJL NDManager of this engine, and closes it."""
+    """Gives a DJL NDManager of the chosen engine, and closes it."""
     _close_before_leak_check(request)
-    with ndbridge_jvm("ai.djl.ndarray.NDManager").newBaseManager("NDBridge") as manager:
+    engine = _engine_of(request.node).name
+    with ndbridge_jvm("ai.djl.ndarray.NDManager").newBaseManager(engine) as manager:
         yield manager
 
 
@@ -162,10 +85,25 @@ def ndbridge_collect() -> Callable[[], None]:
 
 
 @pytest.fixture
-def ndbridge_leak_check() -> Iterator[None]:
+def ndbridge_leak_check(request: pytest.FixtureRequest) -> Iterator[None]:
     """Fails the test if memory that it made outlives it."""
+    from ndbridge.testing import _audit
+
     with ndbridge.testing.check_leaks():
-        yield
+        if _engine_of(request.node).name in _audit.OUR_ENGINES:
+            yield
+        else:
+            java = request.getfixturevalue("ndbridge_jvm")
+            ndbridge.start_jvm(_audit.kit_jar())
+            with java("org.ndbridge.junit.ScopeLeakCheck")():
+                yield
+
+
+def _engine_of(item: pytest.Item) -> _Engine:
+    marker = item.get_closest_marker(_ENGINE_MARKER)
+    if marker is None:
+        return _Engine(item.config.getoption("ndbridge_engine"))
+    return _Engine(*marker.args, **marker.kwargs)
 
 
 def _close_before_leak_check(request: pytest.FixtureRequest) -> None:

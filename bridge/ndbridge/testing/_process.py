@@ -1,6 +1,7 @@
 """Runs a process that may crash or hang, and tells how it ended."""
 
 import contextlib
+import ctypes
 import os
 import re
 import subprocess
@@ -9,8 +10,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ndbridge.system.installation import native_library
 from ndbridge.system.processes import ProcessTree, crash_name
 
+NO_TRACKING = {
+    "OPT_OUT_TRACKING": "true",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+"""Without these, DJL and the libraries that engines start report their use."""
+
+_FRAMES_FILE = "NDBRIDGE_FRAMES"
 _GRACE_SECONDS = 5
 _TAIL_CHARACTERS = 6000
 _FRAMES = 12
@@ -24,6 +34,7 @@ class Ending:
     timed_out: bool
     output: str
     java_log: str
+    logged_frames: str
 
     @property
     def signal_name(self) -> str | None:
@@ -36,8 +47,15 @@ class Ending:
         """Whether it died of a signal or a JVM error, and not of the time limit."""
         return not self.timed_out and bool(crash_name(self.status) or self.java_log)
 
+    @property
+    def native_frames(self) -> str:
+        """The native stack of the thread that crashed, with a line for each frame."""
+        pattern = r"^(?:# Problematic frame:\n(.*)|Native frames:.*((?:\n.+)*))"
+        in_java_log = re.findall(pattern, self.java_log, re.MULTILINE)
+        return "\n".join(map("".join, in_java_log)) or self.logged_frames
+
     def describe(self) -> str:
-        """Returns the cause, the Python stack, and the useful part of the JVM's crash log."""
+        """Returns the cause, the stacks, and the useful part of the JVM's crash log."""
         if self.timed_out:
             cause = "hung, and was stopped at its time limit"
         elif self.crashed:
@@ -46,9 +64,11 @@ class Ending:
             cause = f"exited with status {self.status}"
         before, _, stack = self.output.partition("Fatal Python error")
         lines = stack.partition("\nExtension modules:")[0].splitlines()[1:]
+        frames = self.logged_frames.splitlines() if self.crashed and not self.java_log else []
         sections = {
             "Python stack": "\n".join(x for x in lines if not re.search(r"/(_pytest|pluggy)/", x)),
             "JVM crash log": _excerpt(self.java_log),
+            "Native frames": "\n".join(frames[:_FRAMES]),
             "Output": before.partition("#\n# A fatal error")[0][-_TAIL_CHARACTERS:],
         }
         shown = [
@@ -62,17 +82,18 @@ def run(
 ) -> Ending:
     """Runs Python with `variables` added to its environment, and leaves no process behind."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
-        log = Path(scratch) / "crash.log"
-        java_options = f"'-XX:ErrorFile={log}'"
+        log, frames = Path(scratch) / "crash.log", Path(scratch) / "frames"
         environment = {
             **os.environ,
-            "OPT_OUT_TRACKING": "true",
+            **NO_TRACKING,
             "PYTHONFAULTHANDLER": "1",
             "PYTHONIOENCODING": "utf-8",
             "PYTHONUNBUFFERED": "1",
-            "JAVA_TOOL_OPTIONS": f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {java_options}",
             **variables,
+            _FRAMES_FILE: str(frames),
         }
+        java_options = environment.get("JAVA_TOOL_OPTIONS", "")
+        environment["JAVA_TOOL_OPTIONS"] = f"{java_options} {_java_options(log, environment)}"
         process = ProcessTree(
             command,
             stdin=subprocess.DEVNULL,
@@ -91,8 +112,21 @@ def run(
         output.seek(0)
         text = output.read().decode(errors="replace").replace(os.linesep, "\n")
         text = re.sub(r"Picked up JAVA_TOOL_OPTIONS.*\n", "", text)
-        java_log = log.read_text("utf-8", errors="replace") if log.exists() else ""
-        return Ending(process.returncode, timed_out, text, java_log)
+        logs = (x.read_text("utf-8", errors="replace") if x.exists() else "" for x in (log, frames))
+        return Ending(process.returncode, timed_out, text, *logs)
+
+
+def log_native_frames() -> None:
+    """Has a process that `run` started log its frames at a crash, as only a JVM would."""
+    ctypes.CDLL(native_library()).ndbridge_log_native_frames(os.fsencode(os.environ[_FRAMES_FILE]))
+
+
+def _java_options(log: Path, environment: Mapping[str, str]) -> str:
+    """As an agent, our library guards the buffers of a JVM that does not start the engine."""
+    options = [f"-XX:ErrorFile={log}"]
+    if environment.get("NDBRIDGE_GUARD", "0") not in ("", "0"):
+        options.append(f"-agentpath:{native_library()}")
+    return " ".join("'" + option.replace("'", "'\"'\"'") + "'" for option in options)
 
 
 def _ends_within(process: ProcessTree, seconds: float) -> bool:

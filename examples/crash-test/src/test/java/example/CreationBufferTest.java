@@ -21,11 +21,10 @@ import java.nio.ByteOrder;
 /** The fault of DJL's old Paddle engine: an array's buffer is collected under a native read. */
 class CreationBufferTest {
 
-    /** So large that freeing the buffer unmaps it. A small one would only be read wrongly. */
-    private static final int COUNT = 16 << 20;
+    private static final int COUNT = 16;
 
     @Test
-    @FreshJvm(crashes = true)
+    @FreshJvm(guard = true, signal = "SIGSEGV")
     void keepingOnlyTheAddressCrashes() {
         Pointer address = Native.getDirectBufferPointer(ones()); // Nothing holds the buffer.
         Garbage.collect();

@@ -11,7 +11,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** How a child JVM ended, and what that means for its test. */
+/** How a child JVM ended, and what it left. */
 final class Ending {
 
     private static final int TAIL_CHARACTERS = 6000;
@@ -22,6 +22,8 @@ final class Ending {
 
     private static final Pattern LOGGED_SIGNAL =
             Pattern.compile("(?m)^#\\s+((?:SIG|EXCEPTION_)[A-Z_]+) ");
+    private static final Pattern LOGGED_FRAMES =
+            Pattern.compile("(?m)^(?:# Problematic frame:\\R(.*)|Native frames:.*((?:\\R.+)*))");
     private static final Pattern USEFUL_LINES =
             Pattern.compile(
                     "(?m)^(?:#  (?:SIG|EXCEPTION_|Internal|fatal).*|# Problematic frame:\\R.*"
@@ -38,36 +40,64 @@ final class Ending {
         this.scratch = scratch;
     }
 
-    /** Returns if the test passed, and else throws what JUnit should report. */
-    void judge(boolean shouldCrash) throws Throwable {
-        if (shouldCrash && crashed() && scratch.has(Item.STARTED)) {
-            return;
-        }
-        if (hung || status != 0 || !scratch.has(Item.RESULT)) {
-            throw new AssertionError(describe());
-        }
-        System.out.print(scratch.read(Item.OUTPUT));
-        try (ObjectInputStream in =
-                new ObjectInputStream(Files.newInputStream(scratch.path(Item.RESULT)))) {
-            Throwable thrown = (Throwable) in.readObject();
-            if (thrown != null) {
-                throw thrown;
-            }
-        }
-        if (shouldCrash) {
-            throw new AssertionError("The test was expected to crash, but it survived.");
-        }
+    /** Tells whether the task came to its end, and the JVM then exited as it should. */
+    boolean finished() {
+        return !hung && status == 0 && scratch.has(Item.RESULT);
     }
 
-    private boolean crashed() {
+    boolean hadStarted() {
+        return scratch.has(Item.STARTED);
+    }
+
+    boolean hung() {
+        return hung;
+    }
+
+    boolean crashed() {
         // Windows reports an exception by a negative status.
         boolean signalled = (status > 128 || status < 0) && !scratch.has(Item.EXITED);
         return !hung && (signalled || scratch.has(Item.CRASH_LOG));
     }
 
-    private String describe() throws IOException {
+    /** Returns what a finished task threw, or null. */
+    Throwable thrown() throws IOException, ClassNotFoundException {
+        try (ObjectInputStream in =
+                new ObjectInputStream(Files.newInputStream(scratch.path(Item.RESULT)))) {
+            return (Throwable) in.readObject();
+        }
+    }
+
+    String output() throws IOException {
+        return scratch.read(Item.OUTPUT).split("#\\R# A fatal error", 2)[0];
+    }
+
+    /** Returns the name of what crashed the JVM, such as SIGSEGV. */
+    String signal() throws IOException {
         String log = scratch.read(Item.CRASH_LOG);
-        String output = scratch.read(Item.OUTPUT).split("#\\R# A fatal error", 2)[0];
+        Matcher logged = LOGGED_SIGNAL.matcher(log);
+        if (logged.find()) {
+            return logged.group(1);
+        }
+        return log.isEmpty()
+                ? SIGNALS.getOrDefault(status, "status " + status)
+                : "a fatal JVM error";
+    }
+
+    /** Returns the native stack of the thread that crashed, with a line for each frame. */
+    String nativeFrames() throws IOException {
+        if (!scratch.has(Item.CRASH_LOG)) {
+            return scratch.read(Item.ABORT_FRAMES);
+        }
+        return LOGGED_FRAMES
+                .matcher(scratch.read(Item.CRASH_LOG))
+                .results()
+                .map(found -> found.group(found.group(1) == null ? 2 : 1))
+                .collect(Collectors.joining("\n"));
+    }
+
+    String describe() throws IOException {
+        String log = scratch.read(Item.CRASH_LOG);
+        String output = output();
         String excerpt =
                 USEFUL_LINES
                         .matcher(log)
@@ -75,28 +105,21 @@ final class Ending {
                         .map(MatchResult::group)
                         .collect(Collectors.joining("\n"));
         return "The JVM "
-                + cause(log)
+                + cause()
                 + '.'
                 + section("JVM crash log", excerpt)
+                + section("Native frames", log.isEmpty() ? nativeFrames() : "")
                 + section("Java stacks", scratch.read(Item.JAVA_STACKS))
                 + section("Python stacks", scratch.read(Item.PYTHON_STACKS))
                 + section(
                         "Output", output.substring(Math.max(0, output.length() - TAIL_CHARACTERS)));
     }
 
-    private String cause(String log) {
+    private String cause() throws IOException {
         if (hung) {
             return "hung, and was stopped at its time limit";
         }
-        if (!crashed()) {
-            return "exited with status " + status;
-        }
-        Matcher logged = LOGGED_SIGNAL.matcher(log);
-        if (logged.find()) {
-            return "crashed with " + logged.group(1);
-        }
-        String unnamed = log.isEmpty() ? "status " + status : "a fatal JVM error";
-        return "crashed with " + SIGNALS.getOrDefault(status, unnamed);
+        return crashed() ? "crashed with " + signal() : "exited with status " + status;
     }
 
     private static String section(String title, String text) {

@@ -27,9 +27,21 @@ public @interface FreshJvm {
     /** Whether the test passes only if it kills its JVM. */
     boolean crashes() default false;
 
-    /** Whether ndbridge runs in guard mode, where a stale pointer faults at its first use. */
+    /** The signal that must kill the JVM, such as {@code SIGSEGV}. It implies {@link #crashes}. */
+    String signal() default "";
+
+    /**
+     * Part of a library's or function's name, which a native frame of the crashing thread must
+     * have. It implies {@link #crashes}.
+     */
+    String frame() default "";
+
+    /** Whether freed direct buffers, and ndbridge's freed arrays, fault at their first use. */
     boolean guard() default false;
 
     /** More options for the new JVM, such as {@code -Xss256k}. */
     String[] jvmArgs() default {};
+
+    /** More variables for the new JVM's environment, each as {@code NAME=VALUE}. */
+    String[] env() default {};
 }

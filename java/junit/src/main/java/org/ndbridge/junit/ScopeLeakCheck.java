@@ -8,10 +8,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** A leak check for any engine. DJL has each new array of a thread register with its scope. */
-final class ScopeLeakCheck implements AutoCloseable {
+/**
+ * A leak check for any engine, which fails as it closes if an array that this thread has made since
+ * is open. DJL has each new array of a thread register with its scope.
+ */
+public final class ScopeLeakCheck implements AutoCloseable {
 
     private final NDScope scope = new NDScope();
+
+    /** Starts to note the arrays of this thread. */
+    public ScopeLeakCheck() {}
 
     @Override
     public void close() throws ReflectiveOperationException {

@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /** The folder through which a JVM and its child talk. Files outlive a crash, and pipes fill up. */
 final class Scratch implements AutoCloseable {
@@ -21,6 +23,8 @@ final class Scratch implements AutoCloseable {
         /** Exists once {@code System.exit} was called, whose status may look like a signal's. */
         EXITED,
         CRASH_LOG,
+        /** The native frames of an abort, for which the JVM writes no log. */
+        ABORT_FRAMES,
         JAVA_STACKS,
         PYTHON_STACKS
     }
@@ -50,9 +54,10 @@ final class Scratch implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        for (Item item : Item.values()) {
-            Files.deleteIfExists(path(item));
+        try (Stream<Path> files = Files.walk(folder)) {
+            for (Path file : files.sorted(Comparator.reverseOrder()).toArray(Path[]::new)) {
+                Files.delete(file);
+            }
         }
-        Files.delete(folder);
     }
 }

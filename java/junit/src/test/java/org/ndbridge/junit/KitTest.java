@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -13,11 +14,16 @@ import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.translate.NoopTranslator;
 
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.RepeatedTest;
+import org.junit.jupiter.api.RepetitionInfo;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -32,16 +38,20 @@ import org.opentest4j.TestAbortedException;
 
 import java.io.File;
 import java.lang.reflect.Method;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Runs tests that use the kit, and checks what JUnit is told of them. */
 class KitTest {
+
+    private static final String PARALLEL = "junit.jupiter.execution.parallel.";
 
     @Test
     void aCrashShowsItsSignalFrameAndBothStacks() {
@@ -70,6 +80,56 @@ class KitTest {
     }
 
     @Test
+    void anotherSignalOrFrameIsNotTheExpectedCrash() {
+        assertFails("anotherSignal", "Expected SIGABRT.", "crashed with SIGSEGV");
+        assertFails("anotherFrame", "Expected a native frame with 'libtorch'.", "jna");
+    }
+
+    @Test
+    void aVariableNeedsAValue() {
+        assertEquals("env takes NAME=VALUE, not GREETING", run("noVariable").get(0).getMessage());
+    }
+
+    @Test
+    @FreshJvm(signal = "SIGABRT", frame = "(abort+")
+    void anAbortHasNativeFrames() {
+        NativeLibrary.getInstance("c").getFunction("abort").invokeVoid(new Object[0]);
+    }
+
+    @Test
+    @FreshJvm(env = {"GREETING=a=b 'c'", "EMPTY="})
+    void aTestHasItsVariablesAndNoTracking() {
+        assertEquals("a=b 'c'", System.getenv("GREETING"));
+        assertEquals("", System.getenv("EMPTY"));
+        assertEquals("1", System.getenv("ORT_DISABLE_TELEMETRY"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 100_000})
+    @FreshJvm(guard = true, signal = "SIGSEGV")
+    void guardModeFaultsOnAFreedBufferWithNoEngine(int bytes) {
+        Pointer address = Native.getDirectBufferPointer(ByteBuffer.allocateDirect(bytes));
+        Garbage.collect();
+        ByteBuffer.allocateDirect(bytes); // Which must not get the same address.
+        address.getByte(0);
+    }
+
+    @Test
+    void aLeakCheckRunsAlone() {
+        List<Throwable> thrown =
+                run(
+                        LauncherDiscoveryRequestBuilder.request()
+                                .selectors(DiscoverySelectors.selectClass(Parallel.class))
+                                .configurationParameters(
+                                        Map.of(
+                                                PARALLEL + "enabled", "true",
+                                                PARALLEL + "mode.default", "concurrent",
+                                                PARALLEL + "config.strategy", "fixed",
+                                                PARALLEL + "config.fixed.parallelism", "4")));
+        assertEquals(Collections.nCopies(4, null), thrown);
+    }
+
+    @Test
     void failuresAndAssumptionsKeepTheirTypeAndEachParameterItsOwnJvm() {
         System.setProperty("handed.down", "内存 \"x\"");
         List<Throwable> thrown = run("byParameter");
@@ -87,7 +147,26 @@ class KitTest {
     }
 
     @Test
-    void anotherEngineNeedsNoNdbridge() {
+    void anotherEngineNeedsNoNdbridge() throws Throwable {
+        withOnlyPyTorch(() -> assertFails("leakOnPyTorch", "still open: [(3, 3) float32]"));
+    }
+
+    @Test
+    void theAuditIsOneCall(@TempDir Path folder) throws Throwable {
+        Audit.assertClean("NDBridge", folder, "slice-outlives-array");
+        assertEquals(0, folder.toFile().list().length);
+        withOnlyPyTorch(
+                () -> {
+                    Executable audit =
+                            () -> Audit.assertClean("PyTorch", folder, "slice-outlives-array");
+                    String table = assertThrows(AssertionError.class, audit).getMessage();
+                    assertTrue(table.contains("FINDING: SIGSEGV"), table);
+                });
+        assertTrue(Files.exists(folder.resolve("PyTorchSliceOutlivesArrayTest.java")));
+    }
+
+    /** Meanwhile, a child JVM has the PyTorch engine and JUnit, but not ndbridge's engine. */
+    private static void withOnlyPyTorch(Executable steps) throws Throwable {
         String own = System.getProperty("java.class.path");
         String kept =
                 Arrays.stream(own.split(File.pathSeparator))
@@ -100,7 +179,7 @@ class KitTest {
                         .collect(Collectors.joining(File.pathSeparator));
         System.setProperty("java.class.path", pytorch + File.pathSeparator + kept);
         try {
-            assertFails("leakOnPyTorch", "still open: [(3, 3) float32]");
+            steps.execute();
         } finally {
             System.setProperty("java.class.path", own);
         }
@@ -120,7 +199,13 @@ class KitTest {
                         .filter(candidate -> candidate.getName().equals(subject))
                         .findAny()
                         .orElseThrow();
-        List<Throwable> thrown = new ArrayList<>();
+        return run(
+                LauncherDiscoveryRequestBuilder.request()
+                        .selectors(DiscoverySelectors.selectMethod(Subjects.class, method)));
+    }
+
+    private static List<Throwable> run(LauncherDiscoveryRequestBuilder request) {
+        List<Throwable> thrown = Collections.synchronizedList(new ArrayList<>());
         TestExecutionListener listener =
                 new TestExecutionListener() {
                     @Override
@@ -130,13 +215,21 @@ class KitTest {
                         }
                     }
                 };
-        LauncherFactory.create()
-                .execute(
-                        LauncherDiscoveryRequestBuilder.request()
-                                .selectors(DiscoverySelectors.selectMethod(Subjects.class, method))
-                                .build(),
-                        listener);
+        LauncherFactory.create().execute(request.build(), listener);
         return thrown;
+    }
+
+    /** Tests that would each find the arrays of the others, if they ran at once. */
+    @Tag("subject")
+    static class Parallel {
+
+        @RepeatedTest(4)
+        @CheckLeaks
+        void holdAnArray(NDManager manager, RepetitionInfo run) throws InterruptedException {
+            Thread.sleep(50);
+            manager.eye(2);
+            Thread.sleep(50L * run.getCurrentRepetition());
+        }
     }
 
     /** Tests that mostly fail. The build leaves their tag out. */
@@ -161,7 +254,7 @@ class KitTest {
         }
 
         @Test
-        @FreshJvm(timeout = 15)
+        @FreshJvm(timeout = 25)
         void hangInPython(NDManager manager, @TempDir Path folder) throws Exception {
             runPython("time.sleep(600)", manager, folder);
         }
@@ -180,6 +273,22 @@ class KitTest {
         @Test
         @FreshJvm(crashes = true, jvmArgs = "-Dcrash.early=true")
         void crashInSetUp() {}
+
+        @Test
+        @FreshJvm(signal = "SIGABRT")
+        void anotherSignal() {
+            new Pointer(8).getInt(0);
+        }
+
+        @Test
+        @FreshJvm(signal = "SIGSEGV", frame = "libtorch")
+        void anotherFrame() {
+            new Pointer(8).getInt(0);
+        }
+
+        @Test
+        @FreshJvm(env = "GREETING")
+        void noVariable() {}
 
         @ParameterizedTest
         @ValueSource(ints = {0, 1, 2})
