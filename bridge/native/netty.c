@@ -21,6 +21,7 @@ void note_loaded_classes(jvmtiEnv *jvmti, JNIEnv *env) {
   jint count;
   jclass *classes;
   if ((*jvmti)->GetLoadedClasses(jvmti, &count, &classes) != JVMTI_ERROR_NONE) return;
+  (*env)->EnsureLocalCapacity(env, count); /* Only so that -Xcheck:jni does not warn. */
   for (jint i = 0; i < count; i++) {
     note_class(jvmti, env, NULL, classes[i]);
     (*env)->DeleteLocalRef(env, classes[i]);

@@ -56,6 +56,14 @@ class Buffers {
                 .sum();
     }
 
+    /** The engine's background thread may be the one that frees. No collection is asked for. */
+    static void expectNoneInUse() throws InterruptedException {
+        for (int waits = 0; waits < 300 && mebibytesInUse() > 0; waits++) {
+            Thread.sleep(100);
+        }
+        expect(mebibytesInUse(), 0L);
+    }
+
     static void expect(Object actual, Object expected) {
         if (!actual.equals(expected)) {
             throw new AssertionError(actual + " is not " + expected);

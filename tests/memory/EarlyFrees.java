@@ -53,7 +53,7 @@ final class EarlyFrees extends Buffers {
             expect(view.toFloatArray()[0], 3f);
             expect(mebibytesInUse(), 1L);
             view.close();
-            expect(mebibytesInUse(), 0L);
+            expectNoneInUse();
         }
     }
 
@@ -62,7 +62,7 @@ final class EarlyFrees extends Buffers {
         create(buffer).close();
         expect(mebibytesInUse(), 1L);
         free(buffer);
-        expect(mebibytesInUse(), 0L);
+        expectNoneInUse();
     }
 
     static void aFreedBufferIsRefused(Path file) throws Exception {
@@ -107,8 +107,7 @@ final class EarlyFrees extends Buffers {
                     });
             freeing.get();
         }
-        MANAGER.zeros(new Shape(BYTES)).close(); // A call drops what was closed before.
-        expect(mebibytesInUse(), 0L);
+        expectNoneInUse();
     }
 
     static void theCollectorStillFrees() throws Exception {

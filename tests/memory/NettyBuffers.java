@@ -12,7 +12,7 @@ import java.nio.ByteOrder;
 /** Releases Netty's buffers under arrays, and has Netty use their memory again. */
 final class NettyBuffers {
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws InterruptedException {
         ByteBufAllocator allocator =
                 args[0].equals("pooled")
                         ? new PooledByteBufAllocator(true)
@@ -35,7 +35,9 @@ final class NettyBuffers {
                 Buffers.expectOnes(array);
             }
         }
-        System.out.println(Buffers.mebibytesInUse() + " MiB in use");
+        if (args[0].equals("unpooled")) {
+            Buffers.expectNoneInUse();
+        }
 
         ByteBuffer ordered = Buffers.ones(Buffers.BYTES).order(ByteOrder.nativeOrder());
         ByteBuffer[] ours = {

@@ -72,9 +72,7 @@ def test_an_early_free_waits_for_the_last_array(launch, tmp_path, java, guard):
 )
 def test_netty_may_release_a_buffer_under_an_array(launch, java, version, allocator, first_use):
     jars = classpath.resolve(NETTY[version])
-    output = output_of(launch(java, "NettyBuffers", allocator, first_use, more=jars))
-    if allocator == "unpooled":
-        assert output == "0 MiB in use\n"
+    output_of(launch(java, "NettyBuffers", allocator, first_use, more=jars))
 
 
 def test_a_jdk_with_other_fields_gets_a_copy(launch, tmp_path):

@@ -16,6 +16,7 @@ import numpy as np
 from ndbridge.memory import context, dlpack, guard, loans
 from ndbridge.memory.dtypes import (
     STRING,
+    UINT8,
     Array,
     DType,
     DTypeLike,
@@ -91,7 +92,7 @@ def view_of(source: Any) -> Array:
     if hasattr(source, "__dlpack__"):
         return dlpack.consume(source)
     if loans.begin(source):
-        return np.asarray(loans.Loan(source))
+        return loans.end_with(np.asarray(memoryview(source)), source)
     return np.asarray(memoryview(source))
 
 
@@ -125,7 +126,7 @@ def from_buffer(
 
 def from_bytes(view: memoryview, shape: Shape, dtype: DType) -> Array:
     """Returns an array that takes over the loan of a Java buffer, whose size Java has checked."""
-    root = np.asarray(loans.Loan(view.obj))
+    root = loans.end_with(np.frombuffer(view, UINT8), view.obj)
     if guard.ENABLED and view.readonly:
         root = _borrow(_Seal(root), root, writable=False)
     else:

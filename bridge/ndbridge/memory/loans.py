@@ -3,28 +3,30 @@
 import functools
 import os
 import sys
-from collections.abc import Callable
+import weakref
 from typing import Any
 
-import numpy as np
+from ndbridge.memory.dtypes import Array
+
+_watched: dict[int, weakref.ref[Array]] = {}
 
 
-class Loan:
-    """The base of an array over a Java buffer. It takes over one borrower's part in the loan."""
+def end_with(root: Array, buffer: Any) -> Array:
+    """Returns `root`, which is over a borrowed buffer, and ends the loan as its last view goes."""
+    key, process, watched, getpid = id(root), os.getpid(), _watched, os.getpid
+    give_back, has_jvm = _java_class().end, sys.modules["jpype"].isJVMStarted
 
-    def __init__(self, buffer: Any) -> None:
-        self._buffer, self._process = buffer, os.getpid()
-        self._end, self._has_jvm = _java_class().end, sys.modules["jpype"].isJVMStarted
-        self.__array_interface__ = np.asarray(memoryview(buffer)).__array_interface__
+    def end(_: object) -> None:  # It uses no global, which an exiting interpreter may have cleared.
+        del watched[key]
+        if process == getpid() and has_jvm():  # In a forked child, Java would hang.
+            give_back(buffer)
 
-    # The default binds a global that an exiting interpreter may have cleared.
-    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
-        if self._process == getpid() and self._has_jvm():  # In a forked child, Java would hang.
-            self._end(self._buffer)
+    watched[key] = weakref.ref(root, end)
+    return root
 
 
 def begin(source: object) -> bool:
-    """Borrows `source` if it is a Java buffer that can be lent. The caller then makes a `Loan`."""
+    """Borrows `source` if it is a Java buffer that can be lent. The caller must then end that."""
     jpype = sys.modules.get("jpype")
     if jpype is None or not isinstance(source, jpype.JObject):
         return False

@@ -58,10 +58,10 @@ def keep_only_addresses() -> None:
     """Has every borrowed storage forget its owner, as DJL's Paddle engine did."""
     setattr(borrow.Hold, "owner", property(lambda _: None, lambda *_: None))  # noqa: B010
 
-    def address_only(buffer: Any) -> borrow.Hold:
-        return borrow.Hold(None, np.asarray(memoryview(buffer)).__array_interface__)
+    def address_only(root: Array, _: Any) -> Array:
+        return np.asarray(borrow.Hold(None, root.__array_interface__))
 
-    replace("ndbridge.memory.loans", "Loan", address_only)
+    replace("ndbridge.memory.loans", "end_with", address_only)
 
 
 def scratch_folder() -> Path:
@@ -88,7 +88,8 @@ def free_buffer(buffer: Any) -> None:
     """Frees a direct buffer's memory by hand, as Netty does."""
     field = java("sun.misc.Unsafe").class_.getDeclaredField("theUnsafe")
     field.setAccessible(True)
-    field.get(None).invokeCleaner(buffer)
+    # Since Java 24 it looks at its caller, which must therefore be a Java frame.
+    java("java.util.Optional").of(buffer).ifPresent(lambda x: field.get(None).invokeCleaner(x))
 
 
 def create(manager: Any, buffer: Any = None) -> Any:
