@@ -2,16 +2,18 @@
 
 import logging
 import math
+import mmap
 import operator
 import sys
 import weakref
+from array import ArrayType
 from collections import deque
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from ndbridge.memory import context, dlpack, guard
+from ndbridge.memory import context, dlpack, guard, loans
 from ndbridge.memory.dtypes import (
     STRING,
     UINT8,
@@ -25,6 +27,8 @@ from ndbridge.memory.dtypes import (
 from ndbridge.memory.layout import Ints, Shape, byte_interface, checked_shape
 
 Semantics: TypeAlias = Literal["copy", "borrow", "borrow_mutable"]
+
+_RESIZABLE = (mmap.mmap, bytearray, ArrayType)
 
 _log = logging.getLogger("ndbridge")
 
@@ -87,6 +91,8 @@ def view_of(source: Any) -> Array:
         return np.asarray(source)
     if hasattr(source, "__dlpack__"):
         return dlpack.consume(source)
+    if loans.begin(source):
+        return loans.end_with(np.asarray(memoryview(source)), source)
     return np.asarray(memoryview(source))
 
 
@@ -119,8 +125,8 @@ def from_buffer(
 
 
 def from_bytes(view: memoryview, shape: Shape, dtype: DType) -> Array:
-    """Returns an array that holds `view`, whose size the caller has checked."""
-    root = np.frombuffer(view, UINT8)
+    """Returns an array that takes over the loan of a Java buffer, whose size Java has checked."""
+    root = loans.end_with(np.frombuffer(view, UINT8), view.obj)
     if guard.ENABLED and view.readonly:
         root = _borrow(_Seal(root), root, writable=False)
     else:
@@ -189,7 +195,9 @@ def _borrow(
 ) -> Array:
     interface = source.__array_interface__
     interface["data"] = (interface["data"][0], not writable)
-    hold = Hold(owner, interface)
+    # NumPy holds such a base but does not lock it, so it could be closed or resized under us.
+    base = context.root_of(source).base
+    hold = Hold((owner, memoryview(base)) if isinstance(base, _RESIZABLE) else owner, interface)
     root = np.asarray(hold)
     low, high = (0, source.nbytes) if source.flags.forc else np.lib.array_utils.byte_bounds(source)
     context.register_borrowed(root, high - low)
