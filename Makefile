@@ -19,7 +19,7 @@ $(VENV)/bench: export JAVA_HOME ?= $(abspath $(dir $(realpath $(shell command -v
 export PHOTO := $(if $(filter file,$(origin IMAGE)),$(IMAGE),$(value IMAGE))
 unexport IMAGE
 
-NATIVE_SOURCES := $(shell find bridge/native java/engine java/generator java/host java/resources -type f)
+NATIVE_SOURCES := $(shell find bridge/native java/engine java/generator java/host java/junit/src/main java/resources -type f)
 
 .PHONY: demo test lint format docs soak bench clean
 

@@ -36,7 +36,7 @@ class GradleHook(BuildHookInterface[Any]):
                 path.name for path in Path(self.root, LIBRARIES).glob("*-*") if path.is_dir()
             )
             tag = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-        wanted = ("*.jar", "NOTICE", platform)
+        wanted = ("*.jar", "kit", "NOTICE", platform)
         build_data["artifacts"] += [f"/{LIBRARIES}/{name}" for name in wanted]
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{tag}"

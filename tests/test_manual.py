@@ -47,6 +47,9 @@ COMMANDS = {
     "tar -czf": "installation.py::test_gradle_with_no_python_and_an_archive",
     "mvn compile": "installation.py::test_maven_with_one_dependency",
     "App model python": "installation.py::test_maven_with_one_dependency",
+    "ndbridge audit": (
+        "testing/test_audit.py::test_a_finding_becomes_a_test_that_needs_only_junit_and_the_engine"
+    ),
     "ndbridge run": "test_manual.py::test_ndbridge_run_works_as_written",
 }
 NEED_NO_TEST = ("export ", "cd ", "make test")

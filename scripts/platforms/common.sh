@@ -12,7 +12,7 @@ suite=(--noconftest -p no:cacheprovider -ra tests/test_system.py tests/platforms
 mkdir -p "$cache"
 cd "$root"
 read -ra dependencies < <(sed -n 's/^\(dependencies\|onnx\) = \[\(.*\)\]/\2/p' pyproject.toml |
-    tr -d '",' | paste -s -d ' ')
+    sed 's/", "/ /g; s/"//g' | paste -s -d ' ')
 
 # need PROGRAM PACKAGE...: installs Debian's packages if the program is missing and we are root.
 need() {
