@@ -1,5 +1,6 @@
 """Networks of PaddleClas, PaddleSeg, PaddleDetection and PaddleNLP, with random weights."""
 
+import dataclasses
 import functools
 
 import paddle
@@ -63,6 +64,7 @@ class _Detector(nn.Layer):
         if not IS_PADDLE_2:
             _use_ops_of_paddle_3(load("ppdet.modeling.ops"))
         if architecture.endswith("RCNN"):
+            settings = {"export_onnx": not IS_PADDLE_2, **settings}  # Which takes one picture.
             _keep_last_axis()
         workspace = load("ppdet.core.workspace")
         workspace.merge_config({"num_classes": 3, **settings})
@@ -113,14 +115,28 @@ def _use_ops_of_paddle_3(ops):
 
 
 def _keep_last_axis():
-    """Makes an element of a vector have the shape [1], as it had when the R-CNNs were written."""
+    """Gives a single number the shape [1], as it had when the R-CNNs were written."""
 
     def patch(kind):
         index = kind.__getitem__
-        kind.__getitem__ = lambda x, at: y.reshape([1]) if (y := index(x, at)).ndim == 0 else y
+
+        def element(x, at):
+            is_number = isinstance(at, paddle.Tensor | kind) and tuple(at.shape) == (1,)
+            y = index(x, at.reshape([]) if is_number else at)
+            return y.reshape([1]) if y.ndim == 0 else y
+
+        kind.__getitem__ = element
 
     for kind in (paddle.Tensor, paddle.static.Variable if IS_PADDLE_2 else paddle.pir.Value):
         patch(kind)
+    paddle.Tensor.__int__ = paddle.Tensor.__index__ = lambda x: int(x.item())
+    expand = paddle.expand
+
+    def expand_by_numbers(x, shape):
+        is_eager = paddle.in_dynamic_mode()
+        return expand(x, list(map(int, shape)) if is_eager else shape)
+
+    paddle.expand = paddle.jit.not_to_static(expand_by_numbers)
 
 
 def _nms(name="MultiClassNMS", **changes):
@@ -254,6 +270,7 @@ DETECTORS = {
             "MaskRCNN": _RCNN | {"mask_head": "MaskHead", "mask_post_process": "MaskPostProcess"},
             "MaskHead": {"head": "MaskFeat", "roi_extractor": _ALIGN, "share_bbox_feat": False},
             "MaskFeat": {"num_convs": 1, "out_channel": 32},
+            "MaskPostProcess": {"binary_thresh": 0.3},  # Random weights give about 0.5.
             **_RCNN_PARTS,
         },
     ),
@@ -301,8 +318,13 @@ def cases():
         yield case(f"PaddleSeg {name}", functools.partial(_Segmenter, name, **options), picture)
     for name, (architecture, settings) in DETECTORS.items():
         shape, scale = (Input((-1, 2), ((1, 2), (2, 2)), between=b) for b in ((128, 128), (1, 2)))
-        layer = functools.partial(_Detector, architecture, settings)
-        yield case(f"PaddleDetection {name}", layer, picture, shape, scale)
+        layer, inputs = (
+            functools.partial(_Detector, architecture, settings),
+            (picture, shape, scale),
+        )
+        if architecture.endswith("RCNN") and not IS_PADDLE_2:
+            inputs = [dataclasses.replace(each, shapes=each.shapes[:1]) for each in inputs]
+        yield case(f"PaddleDetection {name}", layer, *inputs)
     ids = Input((-1, -1), ((1, 7), (3, 12)), "int64", (0, 50))
     for name, parts in READERS.items():
         yield case(f"PaddleNLP {name}", functools.partial(_Reader, *parts), ids)
