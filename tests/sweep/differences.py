@@ -2,7 +2,7 @@
 
 import re
 
-MEETS_NAN = "not finite|after a log"
+MEETS_NAN = "not finite|after a log|softmax of a mask"
 """The runs in which a NaN may go on where Paddle loses it, as its ReLU does, which makes it 0."""
 
 _RANK_OF_NAN = "Paddle does not say where NaN ranks"
@@ -18,6 +18,8 @@ _KNOWN = [
     ("^(sigmoid|swish) of rank 0", "large", "ONNX Runtime's sigmoid is 0 where it is below 1e-8"),
     ("^(log_sigmoid|softmax of rank)", "not finite", "Paddle gives NaN for minus infinity"),
     ("^divide of int", "", "Paddle 2 exports a division of integers, and Paddle 3 one of floats"),
+    ("^layer_norm bare", r"\(1, 16|of shape", "Python checks the size, and the export drops that"),
+    ("^pad circular", r"\(0, ", "ONNX Runtime refuses to wrap a batch of no rows"),
     ("^sqrt", "not finite", "ONNX Runtime's root of minus infinity is infinity"),
     ("^log, after a product", "not finite", "the logarithm magnifies a rounding near 0"),
     ("^(arange|steps) by an input", "with 9223372036854775807", "Paddle's count overflows"),

@@ -60,7 +60,9 @@ def affine_channel(w, x):
     scale, bias = w(C), w(C)
     if legacy.is_exporting():
         inputs = {"X": x, "Scale": scale, "Bias": bias}
-        return legacy.append_named("affine_channel", inputs, {"Out": x.dtype}, {})
+        return legacy.append_named(
+            "affine_channel", inputs, {"Out": x.dtype}, {"data_layout": "NCHW"}
+        )
     return x * scale.reshape([C, 1, 1]) + bias.reshape([C, 1, 1])
 
 

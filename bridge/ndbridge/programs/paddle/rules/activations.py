@@ -1,9 +1,5 @@
 """Activations."""
 
-import math
-
-import numpy as np
-
 from ndbridge.programs.building import Tensor, emit
 from ndbridge.programs.paddle.rules import steps
 from ndbridge.programs.paddle.rules.declare import RULES, only, rule
@@ -68,11 +64,9 @@ def prelu(x: Tensor, alpha: Tensor, *, data_format: str = "NCHW", mode: str = "a
 
 
 def _along(op: str, x: Tensor, axis: int) -> Tensor:
-    """A row that is all minus infinity, as a mask can make it, counts as one of equal numbers."""
-    finite = emit("Clip", x, float(np.finfo(x.dtype).min), math.inf)
     if x.rank == 0:
-        return steps.reshape(emit(op, steps.reshape(finite, [1])), [])
-    return emit(op, finite, axis=axis)
+        return steps.reshape(emit(op, steps.reshape(x, [1])), [])
+    return emit(op, x, axis=axis)
 
 
 @rule()

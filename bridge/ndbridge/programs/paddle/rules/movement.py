@@ -1,5 +1,7 @@
 """Ops that put the same elements in another shape or order, or repeat them."""
 
+import itertools
+import math
 from collections.abc import Sequence
 
 from ndbridge.memory.dtypes import INT64
@@ -28,7 +30,15 @@ _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge",
 
 @rule()
 def reshape(x: Tensor, shape: Sizes) -> Tensor:
-    return emit("Reshape", x, vector(shape))  # In both, 0 keeps the size that the axis has.
+    """In both, 0 keeps the size that the axis has."""
+    sizes = vector(shape)
+    given = [] if sizes.value is None else known(sizes)
+    kept = len(list(itertools.takewhile(lambda size: size == 0, given)))
+    if kept and given.count(-1) == 1 and all(given[kept:]):
+        # ONNX cannot work the open size out for a batch of no rows.
+        rest = steps.reduce("Prod", shape_of(x, kept)) / -math.prod(given[kept:])
+        sizes = where(sizes.equals(-1), rest, sizes)
+    return emit("Reshape", x, sizes)
 
 
 @rule()

@@ -68,6 +68,7 @@ def group_norm(
 
 @rule()
 def affine_channel(x: Tensor, scale: Tensor, bias: Tensor, *, data_format: str = "NCHW") -> Tensor:
+    only(data_format in ("NCHW", "NHWC"), f"data_layout={data_format}")
     y = _affine(channels_first(x, data_format), x.rank, scale, bias)
     return channels_back(y, x.rank, data_format)
 
