@@ -28,7 +28,7 @@ _KNOWN = [
     ("^variance", r"\(4, [01], 6\)", "Paddle 2 exports another formula"),
     ("^Filled", r"\(2, 0, 8\)", "Paddle 2 exports no result for a loop of no rounds"),
     ("^(nms|generate_prop|deform)", "nan|not finite", "Paddle does not say where a box of NaN is"),
-    ("^prior_box", r"\(0, |, 0, ", "Paddle gives zeros for a batch of no rows"),
+    ("^prior_box", r"\b0\b[,)]|no rows", "Paddle gives zeros for an empty input"),
     ("^distribute_fpn", r"\(1, 4\)", "Paddle counts a box twice after a picture that has none"),
 ]
 

@@ -66,19 +66,6 @@ def affine_channel(w, x):
     return x * scale.reshape([C, 1, 1]) + bias.reshape([C, 1, 1])
 
 
-def sync_norm(w, x):
-    """Only a GPU runs this op, and a model that was trained on several may be saved with it."""
-    inputs = {"X": x, "Mean": w(C), "Variance": w(C, low=0.5, high=2), "Scale": w(C), "Bias": w(C)}
-    if legacy.is_exporting():
-        outputs = dict.fromkeys("Y MeanOut VarianceOut SavedMean SavedVariance".split(), x.dtype)
-        return legacy.append_named("sync_batch_norm", inputs, outputs, {"is_test": True})[0]
-    if paddle.in_dynamic_mode():
-        return F.batch_norm(*inputs.values())
-    return paddle._C_ops.sync_batch_norm_(*inputs.values(), True, 0.9, 1e-5, "NCHW", False, False)[
-        0
-    ]
-
-
 def group_norm(w, x, groups):
     inputs = {"X": x, "Scale": w(C), "Bias": w(C)}
     if legacy.is_exporting():
@@ -314,7 +301,6 @@ OTHERS = {
         "pad2d", on_tensor(F.pad, [2, 0, 1, 3], "replicate"), paddings=[1, 3, 2, 0], mode="edge"
     ),
     "old affine_channel": affine_channel,
-    "sync_batch_norm": sync_norm,
     "detach": lambda w, x: (x * 2).detach() + 1,
     "norm": norm,
     "norm channels last": lambda w, x: norm(w, x.transpose([0, 2, 3, 1]), data_format="NHWC"),
@@ -365,8 +351,8 @@ OTHERS = {
     "softmax of a mask": lambda w, x: F.softmax(x + paddle.log(F.relu(x))),
     "log_softmax": on(F.log_softmax, 1),
     **{
-        f"{function.__name__} {axis}": on(function, axis, keepdim=axis == 1)
-        for function in (paddle.mean, paddle.sum, paddle.max, paddle.min)
+        f"{name} {axis}": on(getattr(paddle, name), axis, keepdim=axis == 1)
+        for name in ("mean", "sum", "max", "min")
         for axis in (None, 1, [2, 3])
     },
     "argmax": lambda w, x: paddle.argmax(x + w(C, 1, 1), 1),

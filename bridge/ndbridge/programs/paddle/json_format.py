@@ -21,7 +21,7 @@ _RENAMED = {"lambda": "threshold", "keep_dim": "keepdim", "out_dtype": "dtype"}
 # The operand that an op changes, where its name ends in an underscore and that is not the first.
 _TARGETS = {"assign_out": 1, "where": 1}
 # These change their statistics or their dropout's state, and only as they train.
-_NOT_IN_PLACE = ("batch_norm", "sync_batch_norm", "rnn", "share_data")
+_NOT_IN_PLACE = ("batch_norm", "rnn", "share_data")
 
 
 def read(content: bytes) -> PaddleProgram:

@@ -6,7 +6,7 @@ from ndbridge.programs.paddle.rules.declare import only, rule
 from ndbridge.programs.paddle.rules.steps import channels_back, channels_first, reshape, shape_of
 
 
-@rule("batch_norm sync_batch_norm")
+@rule()
 def batch_norm(
     x: Tensor,
     mean: Tensor,
