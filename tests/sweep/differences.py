@@ -20,6 +20,7 @@ _KNOWN = [
     ("^divide of int", "", "Paddle 2 exports a division of integers, and Paddle 3 one of floats"),
     ("^layer_norm bare", r"\(1, 16|of shape", "Python checks the size, and the export drops that"),
     ("^pad circular", r"\(0, ", "ONNX Runtime refuses to wrap a batch of no rows"),
+    ("^random", r"\(1, 16", "eager Paddle also runs the ops that no output depends on"),
     ("^sqrt", "not finite", "ONNX Runtime's root of minus infinity is infinity"),
     ("^log, after a product", "not finite", "the logarithm magnifies a rounding near 0"),
     ("^(arange|steps) by an input", "with 9223372036854775807", "Paddle's count overflows"),
