@@ -84,7 +84,7 @@ def test_writes_reach_the_array_or_are_refused(manager):
     a //= 2
     assert view.tolist() == [1, 3]
     with pytest.raises(ValueError, match="read-only"):
-        np.copyto(a.astype("bfloat16"), 0)
+        np.copyto(a.to_sparse("coo"), 0)
     with pytest.raises(TypeError, match="cannot hold"):
         manager.arange(3).__ifloordiv__(0.5)
     for other in a.copy(), a.astype(a.dtype), copy.copy(a), copy.deepcopy(a):

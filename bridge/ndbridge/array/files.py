@@ -59,21 +59,25 @@ def read(path: Path) -> dict[str, Array]:
 
 def write(path: Path, arrays: dict[str, Array]) -> None:
     """Saves arrays in the format of the suffix of `path`, which changes only if that succeeds."""
-    suffix = path.suffix.lower()
-    if suffix == ".npy" and len(arrays) != 1:
-        raise ValueError(f"a .npy file holds one array, not {len(arrays)}: use .npz")
     with Replacement(path) as new:
         with new.draft.open("wb") as file:
-            if suffix == ".safetensors":
-                _write_safetensors(file, arrays)
-            elif suffix == ".npy":
-                _write_npy(file, *arrays.values())
-            else:
-                with zipfile.ZipFile(file, "w") as archive:
-                    for name, array in arrays.items():
-                        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                            _write_npy(member, array)
+            write_to(file, path.suffix.lower(), arrays)
         new.commit()
+
+
+def write_to(file: IO[bytes], suffix: str, arrays: dict[str, Array]) -> None:
+    """Writes arrays in the format that `suffix` stands for."""
+    if suffix == ".safetensors":
+        _write_safetensors(file, arrays)
+    elif suffix == ".npy":
+        if len(arrays) != 1:
+            raise ValueError(f"a .npy file holds one array, not {len(arrays)}: use .npz")
+        _write_npy(file, *arrays.values())
+    else:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    _write_npy(member, array)
 
 
 def _reader_of(path: Path) -> Callable[[IO[bytes], int], dict[str, Array]] | None:
@@ -92,7 +96,9 @@ def _read_npy_header(file: IO[bytes]) -> tuple[Shape, DType, int]:
     head = io.BytesIO(file.read(_MAX_NPY_HEADER))
     major, _ = npy.read_magic(head)
     shape, _, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(head)
-    return shape, dtype, head.tell()
+    # np.save writes bfloat16 as two raw bytes, but unlike any other such, with a byte order.
+    is_bfloat16 = b"{'descr': '<V2'" in head.getvalue()[: head.tell()]
+    return shape, BFLOAT16 if is_bfloat16 else dtype, head.tell()
 
 
 def _read_npy(file: IO[bytes], size: int) -> Array:
@@ -107,7 +113,8 @@ def _read_npy(file: IO[bytes], size: int) -> Array:
             f"it is truncated: its header claims {claimed} bytes, and {present} follow"
         )
     file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    array = npy.read_array(file, allow_pickle=False)
+    return array.view(BFLOAT16) if dtype == BFLOAT16 else array
 
 
 def _read_npz(file: IO[bytes], size: int) -> dict[str, Array]:
@@ -142,7 +149,12 @@ def _is_array(entry: zipfile.ZipInfo, member: IO[bytes]) -> bool:
 def _write_npy(file: IO[bytes], array: Array) -> None:
     # Given a real file, NumPy writes through C's stdio, and misses an error in the last block.
     stream: Any = SimpleNamespace(write=file.write)
-    np.save(stream, array.astype(str) if array.dtype == STRING else array, allow_pickle=False)
+    if array.dtype == BFLOAT16:  # By name, so that np.load knows it once ml_dtypes is imported.
+        header = {"descr": BFLOAT16.name, "fortran_order": False, "shape": array.shape}
+        npy.write_array_header_1_0(stream, header)
+        file.write(array.tobytes())
+    else:
+        np.save(stream, array.astype(str) if array.dtype == STRING else array, allow_pickle=False)
 
 
 def _read_safetensors(file: IO[bytes], size: int) -> dict[str, Array]:

@@ -12,8 +12,8 @@ from ndbridge.array import comparison, handles
 from ndbridge.array.numpy_protocols import NumPyProtocols
 from ndbridge.errors import ClosedError
 from ndbridge.gradients import tape
-from ndbridge.memory import borrow, context, dlpack, guard
-from ndbridge.memory.dtypes import Array, DTypeLike, name_of
+from ndbridge.memory import context, dlpack, guard
+from ndbridge.memory.dtypes import Array, DTypeLike, canonical, name_of
 from ndbridge.memory.layout import Shape
 from ndbridge.ops import dispatch, sparse
 from ndbridge.ops.table.declare import Operand, as_value
@@ -157,7 +157,7 @@ class NDArray(NumPyProtocols):
         if copy is False and (converts or isinstance(value, Sparse)):
             raise ValueError("this conversion needs a copy")
         if converts or copy:
-            return np.array(self._readable() if converts else dense(value), dtype)
+            return np.array(dense(value), dtype)
         return dispatch.expose(value)
 
     def __dlpack__(self, **options: Any) -> Any:
@@ -223,7 +223,7 @@ class NDArray(NumPyProtocols):
 def _restore(data: Array, sparse_format: str, is_leaf: bool) -> NDArray:
     from ndbridge.array.manager import NDManager
 
-    array = NDArray(NDManager(), context.copy_of(borrow.view_of(data)))
+    array = NDArray(NDManager(), context.copy_of(canonical(data)))
     if sparse_format != "dense":
         return array.to_sparse(sparse_format)  # type: ignore[arg-type]
     return array.set_requires_gradient() if is_leaf else array
@@ -234,4 +234,4 @@ def _restore_sparse(
 ) -> NDArray:
     from ndbridge.array.manager import NDManager
 
-    return NDArray(NDManager(), sparse.create(sparse_format, shape, indices, data))
+    return NDArray(NDManager(), sparse.create(sparse_format, shape, indices, canonical(data)))

@@ -272,6 +272,6 @@ class NumPyMethods(Tensor):
         return self.to_type(FLOAT64) if self.dtype.kind in "biu" else self
 
     def _readable(self) -> Array:
-        """Returns the elements in a dtype that NumPy can compute with."""
+        """Returns the elements in one of NumPy's own dtypes."""
         array: Array = dense(self._get())
         return cast(array, FLOAT32) if array.dtype == BFLOAT16 else array

@@ -3,6 +3,9 @@
 They run on the array's memory and give what NumPy gives. Only where a gradient is being recorded
 do they become the engine's ops, because NumPy would lose it. One that has no op then gives a result
 through which a backward pass fails.
+
+NumPy would round a sum of bfloat16 at each step, so that 1,000 ones make 256. A function that
+combines elements therefore gets such an array as float32.
 """
 
 from __future__ import annotations
@@ -18,10 +21,10 @@ import numpy as np
 from ndbridge.array.numpy_methods import NumPyMethods
 from ndbridge.gradients import tape
 from ndbridge.memory import context
-from ndbridge.memory.dtypes import BFLOAT16, FLOAT16, INEXACT, Array
+from ndbridge.memory.dtypes import BFLOAT16, HALVES, INEXACT, Array
 from ndbridge.ops import dispatch, stacks
 from ndbridge.ops.table.declare import as_value, from_nested
-from ndbridge.ops.values import Sparse, Tracked
+from ndbridge.ops.values import Sparse, Tracked, dense
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -69,6 +72,10 @@ _METHODS |= {getattr(np, theirs): ours for theirs, ours in _RENAMED.items()}
 _MOST_ARGUMENTS = {"sum": 2, "prod": 2, "mean": 2, "max": 2, "min": 2}
 """Past these, NumPy's positional arguments mean something else than the method's."""
 _SHAPE_ONLY = {np.zeros_like, np.ones_like, np.empty_like, np.full_like}
+_MOVING = """astype broadcast_to concatenate copy copyto expand_dims fill_diagonal flip hstack
+    may_share_memory moveaxis place put put_along_axis putmask ravel repeat reshape result_type roll
+    shares_memory split squeeze stack swapaxes take take_along_axis tile transpose vstack where"""
+_COMBINE_NOTHING = _SHAPE_ONLY | {getattr(np, name) for name in _MOVING.split()}
 
 
 class NumPyProtocols(NumPyMethods):
@@ -109,7 +116,9 @@ class NumPyProtocols(NumPyMethods):
         if recorded:
             with contextlib.suppress(TypeError):  # The op lacks one of NumPy's arguments.
                 return self._call_op(function, args, named)
-        result = run(*_unwrap(args), **{key: _unwrap(value) for key, value in named.items()})
+        widens = _combines_elements(function)
+        keywords = {key: _unwrap(value, widens and key != "out") for key, value in named.items()}
+        result = run(*_unwrap(args, widens), **keywords)
         targets = named.get("out")
         if recorded and function not in _SHAPE_ONLY and _is_inexact(result):
             reason = (
@@ -128,7 +137,7 @@ class NumPyProtocols(NumPyMethods):
         if isinstance(result, list | tuple):
             rebuild = getattr(result, "_make", type(result))
             return rebuild(self._dead_end(item, sources, reason) for item in result)
-        if not _is_plain(result) or result.dtype not in INEXACT | {FLOAT16}:
+        if not _is_plain(result) or result.dtype not in INEXACT | HALVES:
             return result
         copy = context.copy_of(np.asarray(result))
         return self._wrap(tape.refuse_gradient(copy, sources, reason))
@@ -149,18 +158,24 @@ class NumPyProtocols(NumPyMethods):
         value = as_value(item)
         return self._wrap(value) if hasattr(value, "shape") else self._constant(from_nested(value))
 
-    def _for_numpy(self) -> Array:
+    def _for_numpy(self, widens: bool) -> Array:
         """Returns the memory, or else a read-only copy, because a write to that would be lost."""
         value = self._get()
-        if value.dtype != BFLOAT16 and not isinstance(value, Sparse):
+        if not (widens and value.dtype == BFLOAT16) and not isinstance(value, Sparse):
             return dispatch.expose(value)
-        copy = self._readable()
+        copy: Array = self._readable() if widens else dense(value)
         copy.flags.writeable = False
         return copy
 
 
 def _is_recording() -> bool:
     return dispatch.recorder is not None
+
+
+def _combines_elements(function: Any) -> bool:
+    if isinstance(function, np.ufunc):
+        return function.signature is not None
+    return function not in _COMBINE_NOTHING and function.__name__ != "at"
 
 
 def _is_plain(item: object) -> bool:
@@ -170,7 +185,8 @@ def _is_plain(item: object) -> bool:
 def _is_inexact(result: Any) -> bool:
     if isinstance(result, list | tuple):
         return any(map(_is_inexact, result))
-    return isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fc"
+    is_numpys = isinstance(result, np.ndarray | np.generic)
+    return is_numpys and (result.dtype.kind in "fc" or result.dtype == BFLOAT16)
 
 
 def _arrays_in(item: Any) -> Iterator[NumPyProtocols]:
@@ -181,7 +197,7 @@ def _arrays_in(item: Any) -> Iterator[NumPyProtocols]:
             yield from _arrays_in(part)
 
 
-def _unwrap(item: Any) -> Any:
+def _unwrap(item: Any, widens: bool) -> Any:
     if isinstance(item, NumPyProtocols):
-        return item._for_numpy()
-    return type(item)(map(_unwrap, item)) if type(item) in (list, tuple) else item
+        return item._for_numpy(widens)
+    return type(item)(_unwrap(x, widens) for x in item) if type(item) in (list, tuple) else item

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
@@ -16,8 +17,8 @@ FLOAT16: DType = np.dtype(np.float16)
 FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
 COMPLEX64: DType = np.dtype(np.complex64)
-# NumPy has no bfloat16. A one-field record stores the bits, and no arithmetic misreads them.
-BFLOAT16: DType = np.dtype([("bfloat16", np.uint16)])
+BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)
+"""To NumPy its kind is "V", not "f", and neither a buffer nor `__array_interface__` can name it."""
 STRING: DType = np.dtype(object)
 
 INTEGERS = frozenset(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8))
@@ -29,7 +30,9 @@ ORDERED = REALS | {BOOL}
 NUMBERS = ORDERED | {COMPLEX64}
 ALL = NUMBERS | HALVES | {STRING}
 
-_OWN = {dtype: dtype for dtype in ALL}
+_STORED_BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+"""How the pickles and .npy files of version 0.1.0 have it."""
+_OWN = {dtype: dtype for dtype in ALL} | {_STORED_BFLOAT16: BFLOAT16}
 _DJL_NAMES = {"boolean": BOOL, "bfloat16": BFLOAT16, "string": STRING}
 
 
@@ -49,10 +52,10 @@ def as_dtype(spec: DTypeLike) -> DType:
     dtype = np.dtype(spec)
     if dtype.kind in "UT":
         return STRING
-    dtype = np.dtype(dtype.newbyteorder("=").str) if dtype.kind in "biufc" else dtype
-    if dtype not in ALL:
+    dtype = dtype if dtype.isnative else dtype.newbyteorder("=")
+    if dtype not in _OWN:
         raise TypeError(f"DJL has no dtype {dtype}; it has {', '.join(sorted(map(name_of, ALL)))}")
-    return dtype
+    return _OWN[dtype]
 
 
 def cast(array: Array, dtype: DType) -> Array:
@@ -64,11 +67,8 @@ def cast(array: Array, dtype: DType) -> Array:
         return array.astype(dtype)
     if STRING in (source, dtype) and (dtype != STRING or source.kind not in "UT"):
         raise TypeError(f"cannot convert {name_of(source)} to {name_of(dtype)}")
-    if source == BFLOAT16:
-        bits = np.asarray(array.view(np.uint16).astype(np.uint32) << 16)
-        return cast(bits.view(FLOAT32), dtype)
-    if dtype == BFLOAT16:
-        return _round_to_bfloat16(cast(array, FLOAT32))
+    if source in (BFLOAT16, _STORED_BFLOAT16):
+        return cast(array.view(BFLOAT16).astype(FLOAT32), dtype)
     if source.kind == "c" and dtype.kind not in "cb":
         array = array.real
     return array.astype(dtype)
@@ -80,12 +80,6 @@ def widen(array: Array) -> Array:
     if kind in "fc":
         return array.astype(FLOAT64 if kind == "f" else np.complex128, copy=False)
     return cast(array, FLOAT64)
-
-
-def _round_to_bfloat16(array: Array) -> Array:
-    bits = array.view(np.uint32)
-    nearest_even = np.add(bits, 0x7FFF + ((bits >> 16) & 1)) >> 16
-    return np.where(np.isnan(array), 0x7FC0, nearest_even).astype(np.uint16).view(BFLOAT16)
 
 
 def canonical(array: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ndbridge.memory.dtypes import INT64, STRING, Array, DType, cast
+from ndbridge.memory.dtypes import BFLOAT16, INT64, STRING, Array, DType, cast
 from ndbridge.ops import rules
 from ndbridge.ops.values import Sparse, Tracked, dense
 
@@ -17,7 +17,7 @@ def as_indices(value: Any) -> Array:
     array = dense(value)
     if rules.is_scalar(array):
         array = np.asarray(array)
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
+    if (array.dtype.kind == "f" or array.dtype == BFLOAT16) and not np.isfinite(array).all():
         raise ValueError("an index is NaN or infinite")
     if array.dtype == np.uint64 and (array > np.iinfo(INT64).max).any():
         raise IndexError(f"index {array.max()} is out of range")
