@@ -27,6 +27,7 @@ _PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 _PINS = Path(__file__).resolve().with_name("pins")
 _PINNED = ("--require-hashes", "--no-deps", "--only-binary=:all:")
 _SETTINGS = "ndbridge.json"
+NO_INDEX = "--no-index"
 
 _log = logging.getLogger("ndbridge.environment")
 
@@ -48,7 +49,7 @@ class Cache:
     ) -> Path:
         """Returns the layer that `identity` stands for, and installs it the first time."""
         layer = self.folder / _name(name, sysconfig.get_config_var("EXT_SUFFIX"), identity)
-        if not layer.is_dir() and os.environ.get("DJL_OFFLINE", "").lower() == "true":
+        if not layer.is_dir() and is_offline() and NO_INDEX not in options:
             raise OSError(
                 f"DJL is set to offline, and {self.folder} does not have what {requirements} "
                 "lists. Fill the cache with org.ndbridge.Prepare where there is a network."
@@ -92,6 +93,11 @@ def current() -> Cache | None:
         return None
     folder, base_python = json.loads(settings.read_text())
     return Cache(Path(folder), base_python)
+
+
+def is_offline() -> bool:
+    """Tells whether DJL is set to use no network."""
+    return os.environ.get("DJL_OFFLINE", "").lower() == "true"
 
 
 def _name(kind: str, *identity: object) -> str:

@@ -12,6 +12,8 @@ from ndbridge.environment import cache, requirements_file
 from ndbridge.system import shell
 
 FILE = "requirements.txt"
+_PACKAGES = "requirements"
+"""The folder beside that file in which a model may bring packages, as djl-serving allows."""
 _EXTRAS = {
     "onnx": ("ONNX Runtime", ("onnx", "onnxruntime")),
     "paddle": ("PaddlePaddle", ("paddle",)),
@@ -67,7 +69,7 @@ def advice(model_folder: Path) -> str:
     install = [sys.executable, "-m", "pip", "install"]
     if importlib.util.find_spec("pip") is None:  # As in the environments that uv makes.
         install = ["uv", "pip", "install", "--python", sys.executable]
-    command = shell.quote([*install, "-r", str(file)])
+    command = shell.quote([*install, *_sources(model_folder), "-r", str(file)])
     return f"\nThe model lists what it needs in {file}. To install that, run: {command}"
 
 
@@ -91,7 +93,17 @@ def layers(own: cache.Cache, extra: str) -> list[Path]:
 def model_layer(own: cache.Cache, model_folder: Path) -> Path:
     """Returns the folder that has what a model's requirements.txt lists."""
     file = model_folder.absolute() / FILE
-    return own.layer("model", file, requirements_file.identity(file))
+    packages = file.with_name(_PACKAGES)
+    identity = requirements_file.identity(file, *packages.glob("*"))
+    return own.layer("model", file, identity, _sources(file.parent))
+
+
+def _sources(model_folder: Path) -> list[str]:
+    """Returns the installer's options for the packages that a model brings."""
+    packages = model_folder.absolute() / _PACKAGES
+    if not packages.is_dir():
+        return []
+    return ["--find-links", str(packages), *[cache.NO_INDEX] * cache.is_offline()]
 
 
 def _activate(layer: Path) -> None:

@@ -27,10 +27,12 @@ def lines(file: Path, including: tuple[Path, ...] = ()) -> Iterator[str]:
             yield line
 
 
-def identity(file: Path) -> bytes:
-    """Returns a hash of the lines, and of the packages in the file's folder that they name."""
+def identity(file: Path, *offered: Path) -> bytes:
+    """Returns a hash of the lines, the packages beside the file that they name, and `offered`."""
     text = "\n".join(lines(file))
     digest = hashlib.sha256(text.encode())
+    for package in sorted(filter(Path.is_file, offered)):
+        digest.update(os.fsencode(package.name) + package.read_bytes())
     folder = file.parent.resolve()
     for word in re.findall(r"[^\s=;\[]+", text):
         path = Path(os.path.normpath(folder / word))
