@@ -6,11 +6,15 @@ import shutil
 import jpype
 import numpy as np
 import pytest
+from PIL import Image
 
 import ndbridge
 
 MODEL = """
-    import collections, dataclasses, datetime, enum, functools, numpy as np
+    import collections, dataclasses, datetime, enum, functools, ml_dtypes, numpy as np
+    from decimal import Decimal
+
+    NOON = datetime.datetime.fromisoformat("2020-01-02T12:00:00.250+01:00")
 
     @dataclasses.dataclass
     class Label:
@@ -44,8 +48,14 @@ def model(serve, workers):
 
 
 @pytest.fixture
-def result_of(model, typed):
-    return lambda expression, output: typed(model, output).predict(f"={expression}")
+def result_of(java, model, typed):
+    def result_of(expression, output):
+        is_full_name = isinstance(output, str) and "." in output
+        return typed(model, java(output).class_ if is_full_name else output).predict(
+            f"={expression}"
+        )
+
+    return result_of
 
 
 @pytest.fixture
@@ -102,6 +112,57 @@ def test_what_java_passes(java, seen, jmanager):
     assert seen(of(ndbridge.to_java(np.float32([2]), jmanager))) == "[array([2.], dtype=float32)]"
 
 
+def test_long_numbers_and_dates_go_both_ways(java, seen, result_of):
+    big = java("java.math.BigInteger")(str(-(2**70)))
+    assert seen(java("java.util.List").of(big)) == f"[{-(2**70)}]"
+    for name in "java.util.Date", "java.sql.Timestamp":
+        assert seen(result_of("NOON", name)) == "'2020-01-02T11:00:00.250Z'"
+    assert seen(result_of("NOON", "Calendar")) == "'2020-01-02T12:00:00.250+01:00'"
+    assert seen(result_of("NOON.date()", "java.sql.Date")) == "'2020-01-02'"
+    assert seen(java("java.time.Duration").ofSeconds(90)) == "'PT1M30S'"
+
+
+def test_a_script_passes_and_gets_long_numbers(java, tmp_path):
+    (tmp_path / "model.py").write_text("load = lambda folder, options: lambda x: [x['n'] + 1]")
+    with ndbridge.load_model(tmp_path, options={"runtime": "python"}) as model:
+        assert model.predict({"n": 2**70}) == [2**70 + 1]
+
+
+def test_bfloat16_arrives_as_numbers(serve, workers, jmanager, manager):
+    source = "load = lambda folder, options: lambda x: [x.dtype.name, x.astype('f4').tolist()]"
+    array = ndbridge.to_java(manager.create([1, 2.5], "bfloat16"), jmanager)
+    result = serve(source, workers=workers).newPredictor().predict(array)
+    assert str(result) == "[bfloat16, [1.0, 2.5]]"
+
+
+def test_keys_fill_parameters_and_fields_in_any_case(java, serve, result_of, types):
+    source = "load = lambda folder, options: lambda text, top_k, html_url=0: f'{top_k} {html_url}'"
+    predict, of = serve(source).newPredictor().predict, java("java.util.Map").of
+    assert predict(of("text", "a", "topK", 3, "HTMLUrl", "u")) == "3 u"
+    assert "topK" in reason(predict, of("text", "a", "topK", 3, "top_k", 4))
+    assert "other" in reason(predict, of("text", "a", "topK", 3, "other", 4))
+    assert str(result_of("dict(Name='a', score_=1)", types("Label"))) == "Label[name=a, score=1.0]"
+    assert "any of the keys" in reason(result_of, "dict(Name='a', NAME='b')", types("Label"))
+
+
+@pytest.mark.parametrize(
+    ("mode", "color", "suffix", "rgb"),
+    [
+        ("CMYK", (0, 0, 0, 127), "jpg", [128] * 3),
+        ("CMYK", (127, 0, 255, 0), "jpg", [128, 255, 0]),
+        ("CMYK", (127, 0, 255, 51), "tiff", [102, 204, 0]),
+        ("L", 128, "png", [128] * 3),
+        ("LA", (128, 255), "png", [128] * 3),
+        ("I;16", 128 * 257, "png", [128] * 3),
+        ("RGB", (1, 128, 3), "png", [1, 128, 3]),
+    ],
+)
+def test_a_picture_keeps_its_levels(java, seen, tmp_path, mode, color, suffix, rgb):
+    Image.new(mode, (1, 1), color).save(path := tmp_path / f"a.{suffix}")
+    picture = java("ai.djl.modality.cv.ImageFactory").getInstance().fromFile(path)
+    assert seen(picture).replace(" ", "") == f"array([[{rgb}]],dtype=uint8)".replace(" ", "")
+
+
 def test_records_and_classes_go_both_ways(result_of, seen, types):
     source = """dict(
         top_k=np.int8(2), labels=(Label("a", np.float32(0.5)),), counts=collections.Counter("aa"),
@@ -141,6 +202,22 @@ def test_records_and_classes_go_both_ways(result_of, seen, types):
         ("[[np.arange(2)]] * 2", "int[][][]", "[[[[0, 1]], [[0, 1]]]]"),
         ("iter('abc')", "String", "[abc]"),
         ("(n * n for n in range(3))", "int[]", "[[0, 1, 4]]"),
+        ("[2**70, -(2**63) - 1]", "Object", f"[[{2**70}, {-(2**63) - 1}]]"),
+        ("2**70", "java.math.BigInteger", f"[{2**70}]"),
+        ("2**70", "Double", "[1.1805916207174113E21]"),
+        ("1e20", "java.math.BigInteger", f"[{10**20}]"),
+        ("np.uint64([2**64 - 1])", "List", f"[[{2**64 - 1}]]"),
+        ("Decimal('0.1')", "Double", "[0.1]"),
+        ("Decimal('1.50')", "java.math.BigDecimal", "[1.50]"),
+        ("Decimal('1.50')", "String", "[1.50]"),
+        ("Decimal('2.0')", "Integer", "[2]"),
+        ("ml_dtypes.bfloat16(2.5)", "Float", "[2.5]"),
+        ("np.array([1, 2.5], 'bfloat16')", "float[]", "[[1.0, 2.5]]"),
+        ("NOON", "java.time.ZonedDateTime", "[2020-01-02T12:00:00.250+01:00]"),
+        ("NOON.time()", "java.time.LocalTime", "[12:00:00.250]"),
+        ("-datetime.timedelta(hours=1, milliseconds=500)", "java.time.Duration", "[PT-1H-0.5S]"),
+        ("datetime.timedelta(seconds=-0.5)", "java.time.Duration", "[PT-0.5S]"),
+        ("datetime.timedelta(0)", "java.time.Duration", "[PT0S]"),
         ("nested(64)", "Object", "[" * 65 + "1" + "]" * 65),
     ],
 )
@@ -203,14 +280,24 @@ def test_a_nested_array_that_the_model_reuses_is_copied(serve, workers, types):
     [
         ("[1, 2.5]", "int[]", "result[1] is the float 2.5, which does not fit int"),
         ("np.int64([2**31])", "int[]", "result[0] is the int 2147483648, which does not fit int"),
-        ("np.uint64([2**63])", "long[]", "result[0] is an int that is too large"),
+        ("np.uint64([2**63])", "long[]", f"result[0] is the int {2**63}, which does not fit long"),
         ("[1e300]", "float[]", "result[0] is the float 1.0E300, which does not fit float"),
         ("[None]", "double[]", "result[0] is None, which does not fit double"),
         ("np.ones((1, 2))", "double[]", "result[0] is an array of float64 with shape (2), which"),
         ("True", "Integer", "result is a bool, which does not fit java.lang.Integer"),
         ("3", "String", "result is the int 3, which does not fit java.lang.String"),
         ("{'a': 1}", "List", "result is a dict, which does not fit java.util.List"),
-        ("{'a': [2**63]}", "Map", "result['a'][0] is an int that is too large"),
+        ("2**63", "Long", f"result is the int {2**63}, which does not fit"),
+        ("2**53 + 1", "Double", f"result is the int {2**53 + 1}, which does not fit"),
+        ("[20261229]", "float[]", "result[0] is the int 20261229, which does not fit float"),
+        ("10**400", "Double", "which does not fit"),
+        ("Decimal('2.5')", "Long", "result is the Decimal 2.5, which does not fit"),
+        ("Decimal('1E+999999999')", "java.math.BigInteger", "which does not fit"),
+        ("'1.5'", "Double", 'is the str "1.5", which does not fit'),
+        ("NOON.replace(microsecond=1)", "Date", "does not fit java.util.Date"),
+        ("NOON.replace(tzinfo=None)", "java.time.Instant", "does not fit java.time.Instant"),
+        ("{2**70: 1}", "Map", "neither text nor a Java long"),
+        ("{np.bytes_(b'int'): '1'}", "Map", "neither text nor a Java long"),
         ("[object()]", "List", "result[0] is a object: Java takes only"),
         ("[np.ma.array([1], mask=[1])]", "List", "would lose its mask"),
         ("{(1, 2): 3}", "Map", "has a key of type tuple"),
@@ -238,6 +325,7 @@ def test_an_input_that_does_not_fit(java, seen):
     of = java("java.util.Map").of
     thread = java("java.util.List").of(java("java.lang.Thread")())
     assert "input.a[0] is a java.lang.Thread, which" in reason(seen, of("a", thread))
+    assert "two keys" in reason(seen, of(jpype.JInt(1), "a", jpype.JDouble(1), "b"))
     endless = java("java.util.ArrayList")()
     endless.add(endless)
     assert "more than 64 deep" in reason(seen, endless)
@@ -253,7 +341,7 @@ def test_input_and_output_follow_the_content_type(model, typed, request_of):
     assert answer(jpype.JArray(jpype.JByte)(b"\xe9"), "text/plain; charset=latin-1")[0] == "'é'"
     assert answer(a="1", b="2")[0] == "{'a': b'1', 'b': b'2'}"
     assert answer('{"echo": {"k": [1]}}', "application/json") == ('{"k": [1]}', "application/json")
-    assert "is not the application/json" in reason(answer, "{", "application/json")
+    assert "cannot be read as application/json" in reason(answer, "{", "application/json")
 
 
 def test_requests_of_arrays_are_answered_as_djl_answers_them(java, serve, request_of, jmanager):
@@ -265,3 +353,28 @@ def test_requests_of_arrays_are_answered_as_djl_answers_them(java, serve, reques
     for encoding in java("ai.djl.ndarray.NDList.Encoding").values():
         output = predictor.predict(request_of(arrays.encode(encoding)))
         assert list(output.getDataAsNDList(jmanager).head().toIntArray()) == [6]
+
+
+def test_json_keeps_its_numbers_and_keys_whatever_answer_is_asked_for(serve, request_of, jmanager):
+    source = "load = lambda f, o: lambda x: {'n': x['data']} if isinstance(x, dict) else x"
+    predictor = serve(source, ("Input", "Output")).newPredictor()
+    for rows in [20261229, 123456789], [2**70, 0.5]:
+        output = predictor.predict(request_of(json.dumps(rows), "application/json"))
+        assert json.loads(str(output.getData().getAsString())) == {"predictions": rows}
+    for kind in "tensor/ndlist", "tensor/npz", "tensor/safetensors":
+        request = request_of("[123456789]", "application/json")
+        request.addProperty("Accept", kind)
+        output = predictor.predict(request)
+        assert output.getProperty("Content-Type", None) == kind
+        arrays = output.getDataAsNDList(jmanager)
+        assert list(arrays.head().toLongArray()) == [123456789]
+    both = request_of(arrays.encode(), "tensor/ndlist", note="beside")
+    named = predictor.predict(both).getDataAsNDList(jmanager).head()
+    assert (named.getName(), list(named.toLongArray())) == ("n", [123456789])
+
+
+def test_the_first_line_of_an_error_says_what_went_wrong(serve, result_of):
+    first_line = reason(result_of, "{}['topic']", "String").splitlines()[0]
+    assert first_line == "the model failed: KeyError: 'topic'"
+    with pytest.raises(jpype.JException, match="failed to load: OSError: no weights"):
+        serve("raise OSError('no weights')")

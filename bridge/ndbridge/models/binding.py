@@ -1,6 +1,7 @@
-"""Decides whether a call's values go to a model's inputs by name or by position."""
+"""Decides which of a model's inputs each value of a call goes to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 def binds_by_name(names: Sequence[str | None], inputs: Sequence[str]) -> bool:
@@ -23,3 +24,22 @@ def binds_by_name(names: Sequence[str | None], inputs: Sequence[str]) -> bool:
                 f"position {name} would be given in place of another. Name all of them, or none"
             )
     return False
+
+
+def as_keywords(entries: Mapping[Any, Any], parameters: Sequence[str]) -> dict[Any, Any]:
+    """Gives a key the name of the parameter that it spells in another case, as topK does top_k."""
+    free = [name for name in parameters if name not in entries]
+    keywords: dict[Any, Any] = {}
+    for key, value in entries.items():
+        alike = [] if key in parameters else [x for x in free if _letters(x) == _letters(key)]
+        if len(alike) > 1:
+            raise TypeError(f"the key {key} could be any of the parameters {alike}")
+        name = alike[0] if alike else key
+        if name in keywords:
+            raise TypeError(f"two of the keys {list(entries)} are for the parameter {name}")
+        keywords[name] = value
+    return keywords
+
+
+def _letters(name: object) -> str:
+    return str(name).replace("_", "").lower()

@@ -21,6 +21,8 @@ def to_plain_java(value: Any, manager: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, jpype.JObject):
         return value
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        return java("java.math.BigInteger")(f"{value:x}", 16)
     for kind, box in _BOXES.items():
         if isinstance(value, kind):
             return java(f"java.lang.{box}")(value)
@@ -62,6 +64,8 @@ def to_numpy(java_array: Any) -> Array:
 
 def unbox(value: Any) -> Any:
     """Returns Java's text, boolean or number as Python's, and anything else as it is."""
+    if isinstance(value, java("java.math.BigInteger")):
+        return int(str(value.toString(16)), 16)
     kinds = (kind for name, kind in _KINDS.items() if isinstance(value, java(f"java.lang.{name}")))
     kind = next(kinds, None)
     return value if kind is None else kind(value)

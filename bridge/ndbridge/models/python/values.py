@@ -19,7 +19,8 @@ import numpy as np
 
 from ndbridge.errors import ModelError
 from ndbridge.memory import borrow
-from ndbridge.memory.dtypes import as_dtype
+from ndbridge.memory.dtypes import BFLOAT16, as_dtype
+from ndbridge.models import long_numbers
 from ndbridge.models.interface import Form, Output
 
 # `ToPython.java` has the same limits.
@@ -38,7 +39,10 @@ class _MisfitError(Exception):
 
 
 def to_plain(result: list[Any]) -> Any:
-    """Returns None, a bool, number, str, bytes or array, or lists and dicts of those."""
+    """Returns None, a bool, number, str, bytes or array, or lists and dicts of those.
+
+    A Decimal, or an int beyond 64 bits, is packed as `long_numbers` says.
+    """
     if type(result[0]) is str and len(result[0]) < _SHORT_TEXT:
         return result.pop()
     walk = _Walk()
@@ -77,12 +81,13 @@ def to_outputs(result: list[Any]) -> list[Output]:
 
 def to_either(result: list[Any]) -> tuple[Form, Any]:
     """Returns arrays if the result has nothing else, and otherwise plain data."""
-    if _is_arrays(result[0]):
+    if is_arrays(result[0]):
         return "arrays", to_outputs(result)
     return "value", to_plain(result)
 
 
-def _is_arrays(result: Any) -> bool:
+def is_arrays(result: Any) -> bool:
+    """Tells whether a result is an array, or a list or dict of nothing else."""
     parts = result.values() if isinstance(result, Mapping) else result
     if not isinstance(parts, (tuple, list, ValuesView)):
         parts = [result]
@@ -178,7 +183,9 @@ class _Walk:
         for key, value in source.items():
             if not isinstance(key, (*_SCALARS, np.generic, enum.Enum, datetime.date, type(None))):
                 raise _MisfitError(f"has a key of type {type(key).__name__}, not text or a number")
-            holder[self._value(key, 0)] = value
+            if type(plain := self._value(key, 0)) in (bytes, dict):
+                raise _MisfitError(f"has the key {key!r}, which is neither text nor a Java long")
+            holder[plain] = value
         if len(holder) != len(source):
             raise _MisfitError("has two keys that would be the same in Java")
         return holder
@@ -189,14 +196,14 @@ class _Walk:
             self._use(0, len(value) * (2 if kind is str else 1))
             return value
         if kind is int:
-            if not -(2**63) <= value < 2**63:
-                raise _MisfitError("is an int that is too large for a Java long")
-            return value
+            return value if -(2**63) <= value < 2**63 else long_numbers.pack(value)
         if kind in _ALWAYS_PLAIN:
             return value
         if kind is list or kind is dict or kind is tuple:
             return self.items(value, depth)
-        if kind is np.ndarray and value.dtype.kind not in "OUTSM":
+        if isinstance(value, decimal.Decimal):
+            return long_numbers.pack(value) if value.is_finite() else float(value)
+        if kind is np.ndarray and value.dtype.kind not in "OUTSMm":
             try:
                 as_dtype(value.dtype)
             except TypeError:
@@ -235,16 +242,28 @@ def _simplify(value: Any) -> Any:
         return list(value)
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
-    if isinstance(value, (decimal.Decimal, uuid.UUID, os.PathLike)):
+    if isinstance(value, datetime.timedelta):
+        return _iso_duration(value)
+    if isinstance(value, (uuid.UUID, os.PathLike)):
         return str(value)
     return _simplify_library_type(value)
 
 
+def _iso_duration(span: datetime.timedelta) -> str:
+    seconds, rest = divmod(abs(span), datetime.timedelta(seconds=1))
+    nanoseconds = 1000 * rest.microseconds + getattr(rest, "nanoseconds", 0)  # As pandas has.
+    digits = f"{seconds}.{nanoseconds:09}".rstrip("0").removesuffix(".")
+    return f"PT{'-' * (span.days < 0)}{digits}S"
+
+
 def _simplify_numpy(value: Any) -> Any:
+    if value.dtype.kind == "m":
+        raise TypeError("Java takes a duration as a datetime.timedelta")
     if value.dtype.kind == "M":
         return np.where(np.isnat(value), np.array(None), np.datetime_as_string(value)).tolist()
     if isinstance(value, np.generic):
-        if value.dtype.kind not in "biufUS" or isinstance(value, np.longdouble):
+        is_known = value.dtype.kind in "biufUS" or value.dtype == BFLOAT16
+        if not is_known or isinstance(value, np.longdouble):
             raise TypeError("Java has no such type")
         return value.item()
     return value.tolist() if type(value) is np.ndarray else borrow.view_of(value)

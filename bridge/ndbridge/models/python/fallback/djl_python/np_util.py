@@ -1,16 +1,28 @@
 """The bytes of DJL's `NDList.encode`, to and from NumPy arrays."""
 
 import io
+import itertools
 import math
 import struct
+from collections.abc import Sequence
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 _MAGIC, _VERSION = "NDAR", 3
 _UNKNOWN_LAYOUT = "?".encode("utf-16-be")
 _NUMBERS = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
-_DTYPES = {"BOOLEAN": "bool", **{name.upper(): name for name in _NUMBERS.split()}}
+_DTYPES: dict[str, np.dtype[Any]] = {
+    "BOOLEAN": np.dtype(bool),
+    "BFLOAT16": np.dtype(ml_dtypes.bfloat16),
+    **{name.upper(): np.dtype(name) for name in _NUMBERS.split()},
+}
+
+
+def has_arrays(data: bytes | bytearray) -> bool:
+    """Tells whether `data` starts as what `from_nd_list` reads."""
+    return data.startswith((b"\x93NUMPY", b"PK\3\4")) or data.startswith(_text(_MAGIC), 4)
 
 
 def from_nd_list(encoded: bytes | bytearray) -> list[Any]:
@@ -24,16 +36,17 @@ def from_nd_list(encoded: bytes | bytearray) -> list[Any]:
     return [reader.array() for _ in range(reader.number(">I"))]
 
 
-def to_nd_list(np_list: Any) -> bytearray:
-    """Encodes an array, or a list of them."""
-    arrays = [np_list] if isinstance(np_list, np.ndarray) else list(map(np.asarray, np_list))
+def to_nd_list(np_list: Any, labels: Sequence[str | None] = ()) -> bytearray:
+    """Encodes an array, or a list of them. `labels` are their names in the NDList."""
+    arrays = list(map(np.asarray, np_list if isinstance(np_list, list | tuple) else [np_list]))
     out = bytearray(struct.pack(">I", len(arrays)))
-    for array in arrays:
-        names = [name for name, dtype in _DTYPES.items() if dtype == array.dtype.name]
-        if not names and array.dtype.kind not in "OUT":
+    for array, label in itertools.zip_longest(arrays, labels):
+        names = [name for name, dtype in _DTYPES.items() if dtype.name == array.dtype.name]
+        if not names and not all(isinstance(item, str) for item in array.flat):
             raise TypeError(f"an NDList cannot hold {array.dtype}")
-        out += _text(_MAGIC) + struct.pack(">IB", _VERSION, False)
-        out += _text("DENSE") + _text(names[0] if names else "STRING")
+        out += _text(_MAGIC) + struct.pack(">IB", _VERSION, bool(label))
+        out += _text(label) if label else b""
+        out += _text("default") + _text(names[0] if names else "STRING")
         out += struct.pack(f">I{array.ndim}qI", array.ndim, *array.shape, array.ndim)
         out += _UNKNOWN_LAYOUT * array.ndim
         if names:
@@ -83,7 +96,7 @@ class _Reader:
         if kind not in _DTYPES:
             raise ValueError(f"NumPy has no dtype for an NDList's {kind}")
         is_big_endian = version > 2 and self.number("B") == ord(">")
-        dtype = np.dtype(_DTYPES[kind])
+        dtype = _DTYPES[kind]
         data = self.take(self.number(">I"))
         if len(data) != math.prod(shape) * dtype.itemsize:
             raise ValueError(f"{len(data)} bytes are not an array of {dtype} with shape {shape}")

@@ -6,43 +6,25 @@ import ai.djl.ndarray.types.DataType;
 import java.lang.invoke.MethodType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.net.URI;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
-import java.time.DateTimeException;
-import java.time.Instant;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.UUID;
-import java.util.function.Function;
 
-/** Converts numbers and text. A float may be rounded, and nothing else may change. */
+/** Converts numbers and text. A float or a decimal may be rounded, and nothing else may change. */
 final class Scalars {
 
-    private static final Map<Class<?>, Function<String, Object>> PARSERS =
-            Map.of(
-                    Character.class, text -> text.length() == 1 ? text.charAt(0) : null,
-                    char[].class, String::toCharArray,
-                    BigDecimal.class, BigDecimal::new,
-                    Instant.class, text -> OffsetDateTime.parse(text).toInstant(),
-                    LocalDate.class, LocalDate::parse,
-                    LocalDateTime.class, LocalDateTime::parse,
-                    OffsetDateTime.class, OffsetDateTime::parse,
-                    Path.class, Path::of,
-                    URI.class, URI::create,
-                    UUID.class, UUID::fromString);
+    private static final int MAX_WHOLE_DIGITS = 100_000;
 
     private Scalars() {}
 
-    /** Returns a Boolean, Long, Double, String or byte[] as a {@code wanted}, or else null. */
+    /** Returns a Boolean, a Number, a String or a byte[] as a {@code wanted}, or else null. */
     static Object convert(Object value, Class<?> wanted) {
         Class<?> type =
                 wanted.isPrimitive() ? MethodType.methodType(wanted).wrap().returnType() : wanted;
+        if (value instanceof BigDecimal && type.isAssignableFrom(String.class)) {
+            return value.toString();
+        }
         if (type.isInstance(value)) {
             return value;
         }
@@ -50,7 +32,7 @@ final class Scalars {
             return number((Number) value, type);
         }
         if (value instanceof String) {
-            return parse((String) value, type);
+            return Texts.parse((String) value, type);
         }
         boolean isBuffer = value instanceof byte[] && type == ByteBuffer.class;
         return isBuffer ? ByteBuffer.wrap((byte[]) value) : null;
@@ -83,7 +65,7 @@ final class Scalars {
         return type == byte[].class && hasBytes ? vector.toByteArray() : null;
     }
 
-    /** Returns an array's elements as Booleans, Longs or Doubles. */
+    /** Returns an array's elements as Booleans, Longs, BigIntegers or Doubles. */
     static List<Object> elements(NDArray array) {
         List<Object> elements = new ArrayList<>();
         DataType has = array.getDataType();
@@ -97,9 +79,10 @@ final class Scalars {
         }
         for (long element : array.toType(DataType.INT64, false).toLongArray()) {
             if (has == DataType.UINT64 && element < 0) {
-                throw new Misfit("is an int that is too large for a long").within(elements.size());
+                elements.add(new BigInteger(Long.toUnsignedString(element)));
+            } else {
+                elements.add(has == DataType.BOOLEAN ? (Object) (element != 0) : (Object) element);
             }
-            elements.add(has == DataType.BOOLEAN ? (Object) (element != 0) : (Object) element);
         }
         return elements;
     }
@@ -120,46 +103,57 @@ final class Scalars {
     }
 
     private static Object number(Number value, Class<?> type) {
-        double real = value.doubleValue();
-        if (type == Double.class) {
-            return real;
+        if (type == Double.class || type == Float.class) {
+            return real(value, type == Float.class);
         }
-        if (type == Float.class) {
-            return overflowsFloat(real) ? null : (Object) (float) real;
+        if (value instanceof Double && !Double.isFinite((Double) value)) {
+            return null;
         }
         if (type == BigDecimal.class) {
-            return Double.isFinite(real) ? new BigDecimal(value.toString()) : null;
-        }
-        long whole = value.longValue();
-        if (value instanceof Double && (whole != real || whole == Long.MAX_VALUE)) {
-            return null;
-        }
-        if (type == Long.class) {
-            return whole;
-        }
-        if (type == Integer.class && whole == (int) whole) {
-            return (int) whole;
-        }
-        if (type == Short.class && whole == (short) whole) {
-            return (short) whole;
-        }
-        if (type == Byte.class && whole == (byte) whole) {
-            return (byte) whole;
-        }
-        return type == BigInteger.class ? BigInteger.valueOf(whole) : null;
-    }
-
-    private static Object parse(String text, Class<?> type) {
-        if (type.isEnum()) {
-            return Arrays.stream(type.getEnumConstants())
-                    .filter(constant -> ((Enum<?>) constant).name().equalsIgnoreCase(text))
-                    .reduce((first, next) -> ((Enum<?>) next).name().equals(text) ? next : first)
-                    .orElse(null);
+            return new BigDecimal(value.toString());
         }
         try {
-            return PARSERS.getOrDefault(type, any -> null).apply(text);
-        } catch (IllegalArgumentException | DateTimeException e) {
+            return whole(exactly(value), type);
+        } catch (ArithmeticException e) {
             return null;
         }
+    }
+
+    private static Number real(Number value, boolean isFloat) {
+        Number real = isFloat ? (Number) value.floatValue() : (Number) value.doubleValue();
+        if (!Double.isFinite(real.doubleValue())) {
+            return value instanceof Double && !Double.isFinite((Double) value) ? real : null;
+        }
+        boolean isInt = value instanceof Long || value instanceof BigInteger;
+        return isInt && exactly(real.doubleValue()).compareTo(exactly(value)) != 0 ? null : real;
+    }
+
+    /** Throws an ArithmeticException if the type cannot hold the number. */
+    private static Object whole(BigDecimal number, Class<?> type) {
+        if (type == Long.class) {
+            return number.longValueExact();
+        }
+        if (type == Integer.class) {
+            return number.intValueExact();
+        }
+        if (type == Short.class) {
+            return number.shortValueExact();
+        }
+        if (type == Byte.class) {
+            return number.byteValueExact();
+        }
+        // The few characters of 1E+999999999 would take hours to spell out.
+        boolean isModest = Math.abs((long) number.scale()) <= MAX_WHOLE_DIGITS;
+        return type == BigInteger.class && isModest ? number.toBigIntegerExact() : null;
+    }
+
+    private static BigDecimal exactly(Number value) {
+        if (value instanceof Long) {
+            return BigDecimal.valueOf((Long) value);
+        }
+        if (value instanceof BigInteger) {
+            return new BigDecimal((BigInteger) value);
+        }
+        return value instanceof Double ? new BigDecimal((Double) value) : (BigDecimal) value;
     }
 }

@@ -13,6 +13,7 @@ import org.ndbridge.internal.call.Handle;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Type;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -54,18 +55,22 @@ final class ToJava {
             return value;
         }
         try {
-            return convert(withArrays(value), new Target(type, null));
+            return convert(unpacked(value), new Target(type, null));
         } catch (Misfit misfit) {
             throw misfit.of("The model's result");
         }
     }
 
     @SuppressWarnings("unchecked")
-    private Object withArrays(Object value) {
+    private Object unpacked(Object value) {
         if (value instanceof List) {
-            ((List<Object>) value).replaceAll(this::withArrays);
+            ((List<Object>) value).replaceAll(this::unpacked);
         } else if (value instanceof Map) {
-            ((Map<Object, Object>) value).replaceAll((key, item) -> withArrays(item));
+            Number number = LongNumbers.unpack((Map<?, ?>) value);
+            if (number != null) {
+                return number;
+            }
+            ((Map<Object, Object>) value).replaceAll((key, item) -> unpacked(item));
         }
         return value instanceof Handle
                 ? BridgeArray.wrap(scratch.manager(), (Handle) value)
@@ -167,6 +172,9 @@ final class ToJava {
             entries.forEach(
                     (key, item) ->
                             map.put(convertAt(key, key, keys), convertAt(key, item, values)));
+            if (map.size() < entries.size()) {
+                throw new Misfit("has two keys that would be the same " + keys);
+            }
         }
         return map;
     }
@@ -175,10 +183,7 @@ final class ToJava {
         List<Field> fields = Fields.of(target.raw);
         Object[] values = new Object[fields.size()];
         for (int i = 0; i < values.length; i++) {
-            String key = fields.get(i).getName();
-            if (!entries.containsKey(key)) {
-                key = key.replaceAll("(?<=[a-z0-9])(?=[A-Z])", "_").toLowerCase(Locale.ROOT);
-            }
+            String key = keyOf(fields.get(i).getName(), entries, fields);
             Type type = fields.get(i).getGenericType();
             if (!entries.containsKey(key) && fields.get(i).getType() != Optional.class) {
                 throw new Misfit(
@@ -190,6 +195,26 @@ final class ToJava {
             values[i] = convertAt(key, entries.get(key), new Target(type, target));
         }
         return Fields.build(target.raw, fields, values);
+    }
+
+    /** Returns the key that fills a field: its name, or that in another case, as top_k is topK. */
+    private static String keyOf(String field, Map<?, ?> entries, List<Field> fields) {
+        String snake = field.replaceAll("(?<=[a-z0-9])(?=[A-Z])", "_").toLowerCase(Locale.ROOT);
+        if (entries.containsKey(field) || entries.containsKey(snake)) {
+            return entries.containsKey(field) ? field : snake;
+        }
+        List<String> alike = new ArrayList<>();
+        for (Object key : entries.keySet()) {
+            if (key instanceof String
+                    && ((String) key).replace("_", "").equalsIgnoreCase(field.replace("_", ""))
+                    && fields.stream().noneMatch(other -> other.getName().equals(key))) {
+                alike.add((String) key);
+            }
+        }
+        if (alike.size() > 1) {
+            throw new Misfit("could be any of the keys " + alike).within(field);
+        }
+        return alike.isEmpty() ? field : alike.get(0);
     }
 
     private Object convertAt(Object key, Object value, Target target) {
@@ -259,6 +284,9 @@ final class ToJava {
         }
         if (value instanceof String) {
             return ((String) value).length() > 40 ? "a str" : "the str \"" + value + "\"";
+        }
+        if (value instanceof BigDecimal) {
+            return "the Decimal " + value;
         }
         if (value instanceof Number) {
             return (value instanceof Double ? "the float " : "the int ") + value;

@@ -8,10 +8,7 @@ import ai.djl.ndarray.types.Shape;
 
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
-import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.net.URI;
-import java.net.URL;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.DoubleBuffer;
@@ -19,16 +16,15 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
-import java.nio.file.Path;
-import java.time.temporal.Temporal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.Set;
 
 /** Turns a Java value into the plain data that a Python model gets. NDArrays in it are shared. */
 final class ToPython {
@@ -37,17 +33,6 @@ final class ToPython {
     private static final int MAX_DEPTH = 64;
     private static final int MAX_ITEMS = 10_000_000;
     private static final int MAX_TEXT_BYTES = 1 << 29;
-
-    private static final List<Class<?>> TEXTS =
-            List.of(
-                    CharSequence.class,
-                    Character.class,
-                    BigDecimal.class,
-                    Path.class,
-                    Temporal.class,
-                    URI.class,
-                    URL.class,
-                    UUID.class);
 
     /** The manager of the first NDArray among the values, if there was one. */
     NDManager owner;
@@ -93,16 +78,13 @@ final class ToPython {
 
     private Object convertOther(Object value, int depth) {
         if (value instanceof Image) {
-            return ((Image) value).toNDArray(scratch.manager(), Image.Flag.COLOR);
-        }
-        if (value instanceof Enum) {
-            return ((Enum<?>) value).name();
+            return Pixels.of((Image) value, scratch.manager());
         }
         if (value instanceof Optional) {
             return convert(((Optional<?>) value).orElse(null), depth);
         }
-        if (value instanceof BigInteger && ((BigInteger) value).bitLength() < Long.SIZE) {
-            return ((BigInteger) value).longValue();
+        if (value instanceof BigInteger) {
+            return LongNumbers.pack((BigInteger) value);
         }
         if (value instanceof ByteBuffer) {
             ByteBuffer rest = ((ByteBuffer) value).duplicate();
@@ -110,8 +92,9 @@ final class ToPython {
             rest.get(bytes);
             return bytes;
         }
-        if (TEXTS.stream().anyMatch(type -> type.isInstance(value))) {
-            return convert(value.toString(), depth);
+        String text = Texts.print(value);
+        if (text != null) {
+            return convert(text, depth);
         }
         if (value instanceof Number || !Fields.isData(value.getClass())) {
             throw new Misfit("is a " + value.getClass().getName() + ", which Python cannot take");
@@ -154,10 +137,26 @@ final class ToPython {
                 throw misfit.within(key);
             }
         }
-        if (converted.size() < entries.size()) {
+        if (converted.size() < entries.size() || hasEqualNumbers(converted.keySet())) {
             throw new Misfit("has two keys that would be the same in Python");
         }
         return converted;
+    }
+
+    /** Java tells the keys 1, 1L, 1.0 and true apart, and Python does not. */
+    private static boolean hasEqualNumbers(Collection<Object> keys) {
+        Set<Object> seen = new HashSet<>();
+        for (Object key : keys) {
+            Object number = key instanceof Boolean ? (Object) ((Boolean) key ? 1L : 0L) : key;
+            if (number instanceof Number) {
+                long whole = ((Number) number).longValue();
+                double real = ((Number) number).doubleValue();
+                if (!seen.add(whole == real ? (Object) whole : (Object) real)) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     /** An array of numbers becomes one NumPy array, unless its rows differ in length. */

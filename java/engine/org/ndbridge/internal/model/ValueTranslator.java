@@ -53,13 +53,19 @@ public final class ValueTranslator<I, O> implements Translator<I, O> {
         return forArrays == null ? null : forArrays.getBatchifier();
     }
 
-    /** Tells whether the input is a request that holds arrays, or asks for them. */
+    /**
+     * Tells whether the input is a request that holds arrays, or asks for them. DJL's translator
+     * would round the numbers of JSON, and drop all keys and parts but one, so it gets neither.
+     */
     boolean translates(I input) {
         if (forArrays == null) {
             return false;
         }
         Input request = (Input) input;
         String type = request.getProperty("Content-Type", "").toLowerCase(Locale.ROOT);
+        if (type.startsWith("application/json") || request.getContent().size() > 1) {
+            return false;
+        }
         if (type.startsWith("tensor/") || request.getProperty("Accept", "").startsWith("tensor/")) {
             return true;
         }
