@@ -1,6 +1,7 @@
 """Folders that were written for djl-serving."""
 
 import json
+import textwrap
 
 import jpype
 import numpy as np
@@ -12,7 +13,14 @@ HANDLER = """
     from djl_python import Input, Output
     from djl_python.encode_decode import decode, encode
 
-    settings = None
+    settings, steps = None, []
+
+    def chunks():
+        yield "a"
+        steps.append("last")
+
+    def other(inputs):
+        return Output().add(inputs.get_function_name())
 
     def load(properties):
         return dict(properties)
@@ -60,6 +68,7 @@ def test_the_warm_up_call_brings_the_settings(model, answer):
     settings = body(answer("Output().add_as_json(settings)"))
     assert (settings["model_id"], settings["batch_size"]) == ("mine", "4")
     assert settings["model_dir"] == str(model.getModelPath())
+    assert settings["device_id"] == "-1"
     assert answer().getCode() == 204
 
 
@@ -91,6 +100,63 @@ def test_streams(answer):
     assert raw.getData().getAsString() == "ab"
 
 
+def test_finalize_comes_after_the_response_and_cannot_fail_it(answer):
+    def steps():
+        return body(answer("Output().add_as_json(steps).finalize(steps.clear)"))
+
+    stream = "Output().add_stream_content(chunks(), None).finalize(steps.append, 'finalized')"
+    unread = answer(stream).getData()
+    assert steps() == []
+    assert unread.getAsString() == "a"
+    assert steps() == ["last", "finalized"]
+    answer(stream).getData().close()
+    assert steps() == ["finalized"]
+    for source in "add('a')", "add_stream_content(iter('a'), None)":
+        output = answer(f"Output().{source}.finalize(divmod, 1, 0)")
+        assert (output.getCode(), output.getData().getAsString()) == (200, "a")
+
+
+def test_a_request_may_name_its_handler(model, request_of):
+    request = request_of("a")
+    request.addProperty("handler", "other")
+    assert model.newPredictor().predict(request).getData().getAsString() == "other"
+
+
+ECHO = """
+    from djl_python import Output
+    settings = {}
+    def handle(inputs):
+        if inputs.is_empty():
+            settings.update(inputs.get_properties())
+        return Output().add(f"{settings.get('word')} {settings.get('plain')}")
+"""
+
+
+@pytest.mark.parametrize(
+    ("entry_point", "script"),
+    [("pkg.serve", "pkg/serve.py"), ("pkg/serve.py", "pkg/serve.py"), ("pkg", "pkg/__init__.py")],
+)
+def test_the_entry_point_may_be_a_module(serve, request_of, tmp_path, entry_point, script):
+    (tmp_path / "pkg").mkdir()
+    for name, text in {"README": "", "pkg/__init__.py": "", script: ECHO}.items():
+        (tmp_path / name).write_text(textwrap.dedent(text))
+    model = serve(tmp_path, ("Input", "Output"), entryPoint=entry_point, word="a")
+    assert model.newPredictor().predict(request_of("")).getData().getAsString() == "a None"
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8", "utf-8-sig"])
+def test_settings_in_any_usual_encoding(serve, request_of, encoding):
+    files = {"serving.properties": "option.word=café\r\n# Über\r\nplain=é".encode(encoding)}
+    model = serve(ECHO, ("Input", "Output"), files, runtime=None, engine="Python")
+    assert model.newPredictor().predict(request_of("")).getData().getAsString() == "café é"
+
+
+def test_settings_in_latin_1_cannot_ask_for_code_to_run(serve):
+    files = {"serving.properties": b"# \xdcber\nengine=Python\noption.runtime=python"}
+    with pytest.raises(jpype.JException, match="cannot ask for its code to run"):
+        serve(ECHO, ("Input", "Output"), files, runtime=None)
+
+
 def test_arrays_are_encoded_as_djl_encodes_them(java, model, answer, typed, jmanager):
     words = jpype.JArray(java("java.lang.String"))(["\0é", "😀"])
     arrays = java("ai.djl.ndarray.NDList")(
@@ -119,3 +185,6 @@ def test_what_cannot_run_fails_as_it_loads(serve):
         serve("def handle(inputs): raise OSError('no weights')", ("Input", "Output"))
     with pytest.raises(jpype.JException, match="rolling batch is not supported"):
         serve("def handle(inputs): pass", ("Input", "Output"), rolling_batch="auto")
+    for option in "async_mode", "mpi_mode":
+        with pytest.raises(jpype.JException, match=f"not supported: remove {option}"):
+            serve("def handle(inputs): pass", ("Input", "Output"), **{option: "true"})

@@ -10,26 +10,7 @@ from typing import Any
 from .np_util import from_nd_list
 from .pair_list import PairList
 
-_BATCH_KEY = re.compile(r"batch_(\d+)\.(.*)", re.DOTALL)
-
-
-class _Properties(dict[str, str]):
-    """Keys keep their case, and are found in any."""
-
-    def __missing__(self, key: str) -> str:
-        for known, value in self.items():
-            if known.lower() == key.lower():
-                return value
-        raise KeyError(key)
-
-    def __contains__(self, key: object) -> bool:
-        return self.get(str(key)) is not None
-
-    def get(self, key: str, default: Any = None) -> Any:
-        try:
-            return self[key]
-        except KeyError:
-            return default
+_BATCH_KEY = re.compile(r"batch_(\d+)[._](.*)", re.DOTALL)
 
 
 class Input:
@@ -39,7 +20,8 @@ class Input:
     """
 
     def __init__(self) -> None:
-        self.properties = _Properties()
+        self.function_name: str | None = None
+        self.properties: dict[str, str] = {}
         self.content = PairList()
 
     def __str__(self) -> str:
@@ -50,13 +32,14 @@ class Input:
         return self.content.is_empty()
 
     def get_function_name(self) -> Any:
-        return self.properties.get("handler", "handle")
+        return self.function_name
 
     def get_properties(self) -> dict[str, str]:
         return self.properties
 
     def get_property(self, key: str) -> Any:
-        return self.properties.get(key)
+        """Finds the key in any case, as HTTP does."""
+        return next((x for name, x in self.properties.items() if name.lower() == key.lower()), None)
 
     def get_content(self) -> PairList:
         return self.content
@@ -65,16 +48,15 @@ class Input:
         return key in self.content.get_keys()
 
     def is_batch(self) -> bool:
-        return self.get_batch_size() > 1
+        return "batch_size" in self.properties
 
     def get_batch_size(self) -> int:
-        """Counts the requests that were joined. Alone, `batch_size` is only a setting."""
-        is_joined = any(_batched(self.content.keys, self.content.values))
-        return int(self.properties.get("batch_size", 1)) if is_joined else 1
+        return int(self.properties.get("batch_size", 1))
 
     def get_batches(self) -> list["Input"]:
         """Returns the requests that were joined into this one."""
-        if not self.is_batch():
+        is_joined = self.is_empty() or any(_batched(self.content.keys, self.content.values))
+        if not self.is_batch() or not is_joined:
             return [self]
         requests = [Input() for _ in range(self.get_batch_size())]
         for index, key, value in _batched(self.properties, self.properties.values()):
@@ -86,12 +68,13 @@ class Input:
     def get_data(self, key: str | None = None) -> Any:
         """Returns a part as what Content-Type says it is."""
         readers = {
-            "tensor/": self.get_as_numpy,
+            "tensor/ndlist": self.get_as_numpy,
+            "tensor/npz": self.get_as_npz,
             "application/json": self.get_as_json,
             "text/": self.get_as_string,
             "image/": self.get_as_image,
         }
-        kind = self.properties.get("Content-Type", "").lower()
+        kind = (self.get_property("Content-Type") or "").lower()
         matching = [reader for prefix, reader in readers.items() if kind.startswith(prefix)]
         return (*matching, self.get_as_bytes)[0](key)
 

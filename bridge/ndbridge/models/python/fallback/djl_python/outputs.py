@@ -12,10 +12,6 @@ from .np_util import to_nd_list
 from .pair_list import PairList
 
 
-def _to_json(value: Any, **layout: Any) -> bytes:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain, **layout).encode()
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, (np.ndarray, np.generic)):
         return value.tolist()
@@ -24,8 +20,8 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"JSON cannot hold a {type(value).__name__}")
 
 
-def _json_line(item: Any) -> bytes:
-    return _to_json({"outputs": item}) + b"\n"
+def _json_line(item: Any) -> bytearray:
+    return bytearray(json.dumps({"outputs": item}, default=_plain) + "\n", "ascii")
 
 
 class Output:
@@ -39,7 +35,8 @@ class Output:
         self.content = PairList()
         self.stream_content: Any = None
         self.stream_output_formatter: Callable[[Any], Any] | None = None
-        self.finalize_function: Callable[[], Any] | None = None
+        self.finalize_function: Callable[..., Any] | None = None
+        self.finalize_args: Any = None
 
     def __str__(self) -> str:
         return f"Output({self.code} {self.message}, {self.properties}, {self.content.get_keys()})"
@@ -56,7 +53,15 @@ class Output:
         self.properties[key] = val
         return self
 
-    def error(self, error: str, code: int = 424, message: str = "prediction failure") -> "Output":
+    def get_properties(self) -> dict[str, str]:
+        return self.properties
+
+    def get_property(self, key: str) -> str | None:
+        return self.properties.get(key)
+
+    def error(
+        self, error: str, code: int = 424, message: str = "invoke handler failure"
+    ) -> "Output":
         """Makes this a failure, with its reason in a JSON body."""
         self.set_code(code).set_message(message).add_property("content-type", "application/json")
         return self.add_as_json({"code": code, "message": message, "error": error})
@@ -72,7 +77,12 @@ class Output:
         return self
 
     def add_as_json(self, val: Any, key: Any = None, batch_index: int | None = None) -> "Output":
-        return self.add(_to_json(val, indent=2, separators=(",", ":")), key, batch_index)
+        layout: dict[str, Any] = {"ensure_ascii": False, "indent": 2, "separators": (",", ":")}
+        text = json.dumps(val, allow_nan=False, default=_plain, **layout)
+        return self.add(text, key, batch_index)
+
+    def add_as_string(self, val: Any, key: Any = None, batch_index: int | None = None) -> "Output":
+        return self.add(str(val), key, batch_index)
 
     def add_as_numpy(
         self, np_list: Any, key: Any = None, batch_index: int | None = None
@@ -92,10 +102,17 @@ class Output:
         self.stream_content, self.stream_output_formatter = stream_content, output_formatter
         return self
 
+    @staticmethod
+    def binary_encode(data: dict[str, Any]) -> bytearray:
+        """Returns the count of the entries, and then each key and value as text with its size."""
+        texts = [str(each).encode() for entry in data.items() for each in entry]
+        sized = b"".join(len(text).to_bytes(4, "big") + text for text in texts)
+        return bytearray(len(data).to_bytes(2, "big") + sized)
+
     def finalize(self, finalize_function: Callable[..., Any], *args: Any) -> "Output":
-        """Has a function called once the handler has returned."""
-        self.finalize_function = lambda: finalize_function(*args)
+        """Has a function called once the response is complete, or its reader has left."""
+        self.finalize_function, self.finalize_args = finalize_function, args
         return self
 
     def execute_finalize(self) -> Any:
-        return self.finalize_function() if self.finalize_function else None
+        return self.finalize_function(*self.finalize_args) if self.finalize_function else None

@@ -1,18 +1,41 @@
 """The content of a request or a response."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 
 class PairList:
     """Values in order, each with a key that may be None or repeated."""
 
-    def __init__(self, keys: Iterable[Any] = (), values: Iterable[Any] = ()) -> None:
-        self.keys, self.values = list(keys), list(values)
+    def __init__(
+        self,
+        keys: Iterable[Any] | None = None,
+        values: Iterable[Any] | None = None,
+        pair_list: Iterable[tuple[Any, Any]] | None = None,
+        pair_map: Mapping[Any, Any] | None = None,
+    ) -> None:
+        pairs = [*zip(keys, values, strict=True)] if keys and values else []
+        pairs += [*(pair_list or ()), *(pair_map or {}).items()]
+        self.keys, self.values = [key for key, _ in pairs], [value for _, value in pairs]
 
-    def add(self, key: Any = None, value: Any = None) -> None:
-        self.keys.append(key)
-        self.values.append(value)
+    def add(
+        self,
+        key: Any = None,
+        value: Any = None,
+        index: int | None = None,
+        pair: tuple[Any, Any] | None = None,
+    ) -> None:
+        """Adds a value at `index`, or at the end. None is no value, except in a `pair`."""
+        if pair or value is not None:
+            key, value = pair or (key, value)
+            at = self.size() if index is None else index
+            self.keys.insert(at, key)
+            self.values.insert(at, value)
+
+    def add_all(self, other: "PairList | None") -> None:
+        if other is not None:
+            self.keys += other.keys
+            self.values += other.values
 
     def get(self, key: Any) -> Any:
         """Returns the first value under `key`, or None."""

@@ -6,21 +6,20 @@ import ai.djl.repository.MRL;
 import ai.djl.repository.Metadata;
 import ai.djl.repository.Repository;
 import ai.djl.repository.RepositoryFactory;
+import ai.djl.repository.SimpleRepository;
 import ai.djl.repository.SimpleUrlRepository;
-import ai.djl.util.Utils;
+import ai.djl.repository.zoo.ModelLoader;
 
 import org.ndbridge.PythonTranslatorFactory;
 
 import java.io.IOException;
-import java.io.StringReader;
 import java.io.UncheckedIOException;
 import java.net.URI;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -38,6 +37,8 @@ import java.util.stream.Stream;
  */
 public final class PythonFolders implements RepositoryFactory {
 
+    private static final String OPTION = "option.";
+
     private final Map<String, BiFunction<String, URI, Repository>> originals =
             DjlRepositories.find();
 
@@ -52,7 +53,11 @@ public final class PythonFolders implements RepositoryFactory {
     @Override
     public Repository newInstance(String name, URI uri) {
         String scheme = uri.getScheme() == null ? "file" : uri.getScheme();
-        Repository repository = originals.get(scheme).apply(name, uri);
+        Repository original = originals.get(scheme).apply(name, uri);
+        Repository repository =
+                original instanceof SimpleRepository
+                        ? new Single(name, uri, Path.of(original.getBaseUri()))
+                        : original;
         if (repository instanceof LocalRepository) {
             return new Zoo(name, repository.getBaseUri());
         }
@@ -69,27 +74,6 @@ public final class PythonFolders implements RepositoryFactory {
             }
         }
         return repository;
-    }
-
-    /** Returns the folder's serving.properties, which is empty if it has none. */
-    static Properties servingProperties(Path location) throws IOException {
-        Properties properties = new Properties();
-        Path file = folderOf(location).resolve("serving.properties");
-        if (Files.isRegularFile(file)) {
-            String text;
-            try {
-                text = Files.readString(file).replaceFirst("^\uFEFF", "");
-            } catch (CharacterCodingException e) {
-                text = Files.readString(file, StandardCharsets.ISO_8859_1); // The older standard.
-            }
-            properties.load(new StringReader(text));
-        }
-        return properties;
-    }
-
-    private static Path folderOf(Path location) {
-        Path path = location.toAbsolutePath();
-        return Utils.getNestedModelDir(Files.isRegularFile(path) ? path.getParent() : path);
     }
 
     private static void replaceArtifacts(Metadata metadata, UnaryOperator<Artifact> replace) {
@@ -112,6 +96,25 @@ public final class PythonFolders implements RepositoryFactory {
             Metadata metadata = super.locate(model);
             replaceArtifacts(metadata, Vetted::new);
             return metadata;
+        }
+    }
+
+    /** A folder, a file or an archive that is one model. */
+    private static final class Single extends SimpleRepository {
+
+        Single(String name, URI uri, Path path) {
+            super(name, uri, path);
+        }
+
+        /** Any caller but DJL's loader, such as a data set, gets the real folder. */
+        @Override
+        public Path getResourceDirectory(Artifact artifact) throws IOException {
+            Path location = super.getResourceDirectory(artifact);
+            Class<?> caller =
+                    StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
+                            .getCallerClass();
+            boolean isLoader = ModelLoader.class.isAssignableFrom(caller);
+            return isLoader ? ServingFile.forLoader(location) : location;
         }
     }
 
@@ -153,6 +156,13 @@ public final class PythonFolders implements RepositoryFactory {
         @Override
         public Map<String, Object> getArguments(Map<String, Object> override) {
             Map<String, Object> arguments = super.getArguments(override);
+            unreadByLoader()
+                    .forEach(
+                            (key, value) -> {
+                                if (!key.startsWith(OPTION)) {
+                                    arguments.putIfAbsent(key, value);
+                                }
+                            });
             Properties serving = pythonSettings();
             if (serving != null && !serving.containsKey("translatorFactory")) {
                 arguments.putIfAbsent("translatorFactory", PythonTranslatorFactory.class.getName());
@@ -160,13 +170,43 @@ public final class PythonFolders implements RepositoryFactory {
             return arguments;
         }
 
+        @Override
+        public Map<String, String> getOptions(Map<String, String> override) {
+            Map<String, String> options = super.getOptions(override);
+            unreadByLoader()
+                    .forEach(
+                            (key, value) -> {
+                                if (key.startsWith(OPTION)) {
+                                    options.putIfAbsent(key.substring(OPTION.length()), value);
+                                }
+                            });
+            return options;
+        }
+
+        /** Returns the settings that DJL's loader would add by itself, if it could read them. */
+        private Map<String, String> unreadByLoader() {
+            Map<String, String> settings = new HashMap<>();
+            try {
+                repository.prepare(this);
+                Path location = repository.getResourceDirectory(this);
+                if (!ServingFile.forLoader(location).equals(location)) {
+                    ServingFile.read(location)
+                            .forEach((key, value) -> settings.put((String) key, (String) value));
+                }
+                return settings;
+            } catch (IOException | UncheckedIOException e) {
+                return Map.of(); // DJL takes the same steps next, and reports what goes wrong.
+            }
+        }
+
         /** Returns the serving.properties of a folder that has Python code, and else null. */
         private Properties pythonSettings() {
             try {
                 repository.prepare(this);
                 Path location = repository.getResourceDirectory(this);
-                Properties serving = servingProperties(location);
-                return serving.containsKey("option.entryPoint") || hasScript(folderOf(location))
+                Properties serving = ServingFile.read(location);
+                return serving.containsKey("option.entryPoint")
+                                || hasScript(ServingFile.folderOf(location))
                         ? serving
                         : null;
             } catch (IOException | UncheckedIOException e) {
@@ -174,10 +214,17 @@ public final class PythonFolders implements RepositoryFactory {
             }
         }
 
+        /** The caller's option entryPoint may name any of them. */
+        private static boolean isModule(Path file) {
+            return file.toString().endsWith(".py") || Files.exists(file.resolve("__init__.py"));
+        }
+
         /** Looks where `search_folders` does: here, and in folders that are nested alone. */
         private static boolean hasScript(Path folder) throws IOException {
-            if (Files.isRegularFile(folder.resolve("model.py"))) {
-                return true;
+            try (Stream<Path> files = Files.list(folder)) {
+                if (files.anyMatch(Inspected::isModule)) {
+                    return true;
+                }
             }
             try (Stream<Path> files = Files.list(folder)) {
                 Path[] inside =
