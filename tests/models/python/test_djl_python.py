@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 
 import numpy as np
 import pytest
@@ -96,3 +97,12 @@ def test_an_expired_session_is_gone(tmp_path):
     manager = SessionManager({"sessions_path": str(tmp_path), "sessions_expiration": "-1"})
     assert manager.get_session(manager.create_session().session_id) is None
     assert [manager.create_session().session_id] == list(manager.sessions)
+
+
+def test_sessions_are_not_read_from_another_users_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert os.stat(SessionManager({}).sessions_path).st_mode & 0o777 == 0o700
+    other = os.getuid() + 1
+    monkeypatch.setattr("os.getuid", lambda: other)
+    with pytest.raises(PermissionError, match="another user's"):
+        SessionManager({})
