@@ -1,7 +1,6 @@
 """How calls reach a model: by name, in batches, in sessions, and on several threads at once."""
 
 import functools
-import logging
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -202,9 +201,3 @@ def test_one_call_at_a_time_by_default(serve):
     predictor = serve(CROWDS, function="meet").newPredictor()
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(predictor.predict, [False] * 8)) == {1}
-
-
-def test_a_timeout_without_workers_is_warned_of(serve, caplog):
-    with caplog.at_level(logging.WARNING, "ndbridge"):
-        serve("load = lambda folder, options: len", timeout=1)
-    assert "timeout needs workers" in caplog.text

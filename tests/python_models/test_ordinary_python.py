@@ -94,7 +94,7 @@ def test_a_closed_model_leaves_no_module_and_no_thread(serve):
             pickle.loads(b"cfleeting\\nThing\\n.")
             return lambda x: asyncio.sleep(0, x)
     """
-    with serve(source, files={"fleeting.py": HELPER.format(1)}) as model:
+    with serve(source, files={"fleeting.py": HELPER.format(1)}, threads=2) as model:
         assert model.newPredictor().predict(1) == 1
         (thread,) = (t for t in set(threading.enumerate()) - before[1] if "asyncio" in t.name)
     thread.join(60)

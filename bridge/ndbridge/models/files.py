@@ -1,6 +1,7 @@
 """Finds the file of the model that a request means."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ndbridge.models.interface import Request
@@ -22,6 +23,14 @@ def search_folders(path: Path) -> list[Path]:
 def visible(folder: Path) -> list[Path]:
     """Returns what a folder holds, without what systems and archivers leave there."""
     return sorted(x for x in folder.iterdir() if not x.name.startswith((".", "__MACOSX")))
+
+
+def walk(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """Yields the files of those kinds at any depth, but none that is hidden or in a venv."""
+    for parent, folders, names in os.walk(folder):
+        is_venv = "pyvenv.cfg" in names and parent != str(folder)
+        folders[:] = [] if is_venv else [name for name in folders if not name.startswith(".")]
+        yield from (Path(parent, name) for name in names if name.endswith(suffixes))
 
 
 def choose(

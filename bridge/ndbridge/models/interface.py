@@ -18,8 +18,10 @@ _log = logging.getLogger("ndbridge")
 
 _MOST_WORKERS = _MOST_THREADS = 256
 _TIMEOUTS = ("timeout", "predict_timeout")  # The second is djl-serving's name.
+_LOAD_TIMEOUT = "model_loading_timeout"
+_QUEUE, _BATCH_SIZE, _MOST_CALLS = 10_000, 32, 1_000_000_000
 _COMMON_OPTIONS = frozenset(
-    {"runtime", "modelName", "trainParam", "workers", "threads", *_TIMEOUTS}
+    {"runtime", "modelName", "trainParam", "workers", "threads", "queue", _LOAD_TIMEOUT, *_TIMEOUTS}
 )
 
 Lod: TypeAlias = Sequence[Sequence[int]]
@@ -102,6 +104,7 @@ class Predictor(Protocol):
     """One caller's use of a model, which it holds. Several threads may call it.
 
     A result is of the form that was asked for, or a `Stream` of such. The caller owns its arrays.
+    A predictor may empty the list of a call's values.
     """
 
     def predict(self, call: Call, form: Form) -> Any: ...
@@ -121,16 +124,57 @@ class Description(NamedTuple):
     kind: Literal["arrays", "callable", "handler"] = "arrays"
     streams: bool = False
     has_sessions: bool = False
-    version: str = ""
-    """What differs if the model is loaded again from files that have changed."""
+    merges: bool = False
+    """Whether the calls of several callers may go into one batch."""
+    calls_at_once: int = 1
+    version: Mapping[str, str] = {}
+    """For each of the model's files, what differs once it has changed."""
 
 
-class Model(Protocol):
-    """A loaded model. It lives until nothing refers to it, so no call outlives it."""
+class WorkerCounts(NamedTuple):
+    """How a model's processes are doing."""
+
+    restarts: int = 0
+    memory_bytes: int = 0
+    is_healthy: bool = True
+
+
+class Model(abc.ABC):
+    """A loaded model. The thread that loaded it closes it, after its last call has ended."""
 
     description: Description
 
-    def new_predictor(self, gpu: int | None) -> Predictor: ...
+    @abc.abstractmethod
+    def new_predictor(self, gpu: int | None) -> Predictor:
+        """Returns a new session if the model has sessions, and else what callers may share."""
+
+    @abc.abstractmethod
+    def close(self) -> None:
+        """Frees all that the model holds."""
+
+    def worker_counts(self) -> WorkerCounts:
+        """Any thread may ask."""
+        return WorkerCounts()
+
+    @property
+    def needs_idling(self) -> bool:
+        """Whether the model has work to do between calls."""
+        return False
+
+    def idle(self) -> None:  # noqa: B027 - most models have no such work
+        """Does that work, if there is any, until the lane's ticket is given up."""
+
+    @property
+    def may_end_threads(self) -> bool:
+        """Whether the threads that have run the model can end without harm."""
+        return True
+
+
+class Home(NamedTuple):
+    """The working directory and the added environment of a model that wants its own process."""
+
+    folder: Path
+    variables: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -160,15 +204,23 @@ class Request:
 
     @property
     def timeout(self) -> float | None:
-        """The seconds that a call may take."""
-        text = next((self.options[key] for key in _TIMEOUTS if key in self.options), None)
-        if text is None:
-            return None
-        if not text.strip().replace(".", "", 1).isdecimal() or not 0 < float(text) <= 1e6:
-            raise ValueError(
-                f"the option timeout must be a positive number of seconds, not {text!r}"
-            )
-        return float(text)
+        """The seconds that a call may take, waiting included."""
+        return self._seconds(*_TIMEOUTS)
+
+    @property
+    def load_timeout(self) -> float | None:
+        """The seconds that loading may take, once the packages are installed."""
+        return self._seconds(_LOAD_TIMEOUT)
+
+    @property
+    def queue(self) -> int:
+        """How many calls may wait."""
+        return self.count("queue", _QUEUE, _MOST_CALLS)
+
+    @property
+    def batch_size(self) -> int:
+        """How many waiting calls may be merged."""
+        return self.count("batch_size", _BATCH_SIZE, _MOST_CALLS) or 1
 
     def warn_of_unknown(self, known: Collection[str]) -> None:
         """Logs the options that are neither every runtime's nor among the `known`."""
@@ -188,3 +240,12 @@ class Request:
         if not text.isdecimal() or int(text) > limit:
             raise ValueError(f"the option {key} must be a number from 0 to {limit}, not {text!r}")
         return int(text)
+
+    def _seconds(self, *keys: str) -> float | None:
+        key = next((key for key in keys if key in self.options), None)
+        if key is None:
+            return None
+        text = self.options[key]
+        if not text.strip().replace(".", "", 1).isdecimal() or not 0 < float(text) <= 1e6:
+            raise ValueError(f"the option {key} must be a positive number of seconds, not {text!r}")
+        return float(text)

@@ -5,21 +5,51 @@ from collections.abc import Sequence
 from ndbridge.memory.dtypes import name_of
 from ndbridge.memory.layout import Shape
 from ndbridge.models.binding import binds_by_name
-from ndbridge.models.interface import Call, Description, Form, Output, Runner, Session, Spec
+from ndbridge.models.interface import (
+    Call,
+    Description,
+    Form,
+    Model,
+    Output,
+    Runner,
+    Session,
+    Spec,
+    WorkerCounts,
+)
 
 
-class RunnerModel:
+class RunnerModel(Model):
     """A model that takes and returns arrays."""
 
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner
-        ends = _describe(runner.inputs), _describe(runner.outputs)
-        self.description = Description(str(runner.folder), *ends, version=runner.version)
+    def __init__(self, runner: Runner, calls_at_once: int, pools: Sequence[Model] = ()) -> None:
+        """`pools` are the workers that the runner has started, at any time."""
+        self.runner, self._pools = runner, pools
+        self.description = Description(
+            str(runner.folder),
+            _describe(runner.inputs),
+            _describe(runner.outputs),
+            calls_at_once=calls_at_once,
+            version={"a file": runner.version},
+        )
 
     def new_predictor(self, gpu: int | None) -> "_SessionPredictor":
         """Returns a predictor with a session of its own."""
         names = [spec.name for spec in self.runner.inputs]
         return _SessionPredictor(self.runner.open_session(gpu), names)
+
+    def worker_counts(self) -> WorkerCounts:
+        counts = [pool.worker_counts() for pool in self._pools]
+        return WorkerCounts(
+            sum(each.restarts for each in counts),
+            sum(each.memory_bytes for each in counts),
+            all(each.is_healthy for each in counts),
+        )
+
+    def close(self) -> None:
+        """Ends the workers. A runner ends with its last reference."""
+        for pool in self._pools:
+            pool.close()
+        del self.runner
 
 
 class _SessionPredictor:

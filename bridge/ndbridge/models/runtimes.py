@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ndbridge.environment import requirements
 from ndbridge.models import files
-from ndbridge.models.interface import Model, Request
+from ndbridge.models.interface import Home, Model, Request
 from ndbridge.models.paddle import files as paddle_files
+from ndbridge.models.python import scripts
 from ndbridge.models.runners import RunnerModel
 
 _MOST_LISTED = 12
@@ -26,6 +27,8 @@ class Runtime(NamedTuple):
     load: Callable[[Path, Request], Model]
     runs_code: bool = False
     """Whether the model is code, which runs only if the caller asks for this runtime."""
+    home: Callable[[Request], Home | None] = lambda request: None
+    """Says so if the model expects a process of its own, which it then gets by default."""
 
 
 def _need_onnx(file: Path) -> None:
@@ -33,21 +36,22 @@ def _need_onnx(file: Path) -> None:
 
 
 def _load_paddle(file: Path, request: Request) -> Model:
+    from ndbridge.models.onnx.session import runs_at_once
     from ndbridge.models.paddle.model import PaddleModel
 
-    return RunnerModel(PaddleModel(paddle_files.ModelFiles.of(file), request))
+    runner = PaddleModel(paddle_files.ModelFiles.of(file), request)
+    return RunnerModel(runner, runs_at_once(request), runner.pools)
 
 
 def _load_onnx(file: Path, request: Request) -> Model:
     from ndbridge.models.onnx.model import OnnxModel
+    from ndbridge.models.onnx.session import runs_at_once
 
-    return RunnerModel(OnnxModel(file, request))
+    return RunnerModel(OnnxModel(file, request), runs_at_once(request))
 
 
 def _find_script(request: Request) -> Path:
-    from ndbridge.models.python.model import find_script
-
-    return Path(*find_script(request))
+    return Path(*scripts.find_script(request))
 
 
 def _satisfy_script(file: Path) -> str | None:
@@ -57,7 +61,7 @@ def _satisfy_script(file: Path) -> str | None:
 def _load_python(file: Path, request: Request) -> Model:
     from ndbridge.models.python.model import PythonModel
 
-    return PythonModel(request, request.threads)
+    return PythonModel(request)
 
 
 RUNTIMES = (
@@ -76,6 +80,7 @@ RUNTIMES = (
         _satisfy_script,
         _load_python,
         runs_code=True,
+        home=scripts.home_of,
     ),
 )
 

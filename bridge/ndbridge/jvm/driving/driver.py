@@ -99,8 +99,29 @@ class Model:
                 output = java("java.util.Collections").singleton(output).iterator()
             return self._stream_of(output, resources)
 
+    def counts(self) -> dict[str, Any]:
+        """Returns what a model of this engine is doing and has done, and whether it is healthy."""
+        if self._model is None:
+            raise ClosedError("this model is closed")
+        with python_errors():
+            counts = java("org.ndbridge.NDBridgeModels").countsOf(self._model)
+            sizes = counts.getBatchSizes()
+            return {
+                "waiting": int(counts.getWaiting()),
+                "running": int(counts.getRunning()),
+                "done": int(counts.getDone()),
+                "failed": int(counts.getFailed()),
+                "timed_out": int(counts.getTimedOut()),
+                "cancelled": int(counts.getCancelled()),
+                "rejected": int(counts.getRejected()),
+                "batch_sizes": {int(size): int(sizes[size]) for size in sizes},
+                "worker_restarts": int(counts.getWorkerRestarts()),
+                "worker_memory_bytes": int(counts.getWorkerMemoryBytes()),
+                "healthy": bool(counts.isHealthy()),
+            }
+
     def close(self) -> None:
-        """Frees the model, which a call that is under way does not suffer from."""
+        """Frees the model. A call that is running still gets its answer, and waiting ones fail."""
         with self._lock, python_errors():
             model, self._model = self._model, None
             if model is not None:

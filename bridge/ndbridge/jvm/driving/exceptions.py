@@ -1,11 +1,20 @@
 """Java's exceptions as Python's."""
 
 import contextlib
+import functools
 import re
+import threading
 from collections.abc import Iterator
 from typing import Any
 
-from ndbridge.errors import ClosedError, MalformedModelError, ModelError
+from ndbridge.errors import (
+    ClosedError,
+    MalformedModelError,
+    ModelBusyError,
+    ModelError,
+    ModelInterruptedError,
+    ModelTimeoutError,
+)
 from ndbridge.jvm.hosting import connection
 
 _KINDS: dict[str, type[Exception]] = {
@@ -17,6 +26,11 @@ _KINDS: dict[str, type[Exception]] = {
     "java.lang.IllegalArgumentException": ValueError,
     "java.lang.UnsupportedOperationException": NotImplementedError,
 }
+_UNANSWERED: dict[str, type[Exception]] = {
+    "java.util.concurrent.TimeoutException": ModelTimeoutError,
+    "java.util.concurrent.RejectedExecutionException": ModelBusyError,
+    "java.lang.InterruptedException": ModelInterruptedError,
+}
 _MAX_CAUSES = 16  # A chain of causes may be a loop.
 
 
@@ -25,13 +39,26 @@ def python_errors() -> Iterator[None]:
     """Raises the Python exception that stands for a Java one, which becomes its `__cause__`."""
     import jpype
 
+    if threading.current_thread() is threading.main_thread():
+        _heed_signals()
     try:
         yield
     except jpype.JException as error:
         chain = _chain(error)
         if any(_is(link, "org.jpype.PyExceptionProxy") for link in chain):
             raise connection.last_interruption() or error from None
+        for name, kind in _UNANSWERED.items():
+            if _is(chain[-1], name):
+                raise kind(str(chain[-1].getMessage())) from chain[0]
         raise _kind(chain)(_message(chain)) from chain[0]
+
+
+@functools.cache
+def _heed_signals() -> None:
+    """Lets Ctrl-C end the main thread's wait for a model."""
+    import jpype
+
+    jpype.JClass("org.ndbridge.internal.model.Job").heedSignals()
 
 
 def _is(error: Any, name: str) -> bool:

@@ -3,7 +3,6 @@
 import functools
 import importlib
 import os
-import threading
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ndbridge.memory.dtypes import Array
-from ndbridge.models import exiting
+from ndbridge.models import exiting, lanes
 from ndbridge.models.interface import Request, Spec
 from ndbridge.models.onnx.failures import Failures, summary
 from ndbridge.programs import guards, onnx_format, rewrites
@@ -29,28 +28,33 @@ class UnrunnableError(Exception):
     """ONNX Runtime does not take a graph."""
 
 
+def runs_at_once(request: Request) -> int:
+    """Returns how many calls a model takes at once. The others wait in its queue."""
+    threads = request.count("CMLNumThreads", 0, _MOST_THREADS) or 1
+    return request.count("predictors", 0, _MOST_THREADS) or max(2, usable_cores() // threads)
+
+
 class GraphSession:
     """Many threads may run it at once, without the GIL. It ends with its last reference."""
 
     def __init__(self, program: Program, specs: Sequence[Spec], request: Request) -> None:
         """Takes over `program`, whose weights the runtime copies. `specs` are its inputs."""
-        cores = usable_cores()
-        threads = request.count("CMLNumThreads", 0, _MOST_THREADS)
-        runs = request.count("predictors", 0, _MOST_THREADS) or max(2, cores // (threads or 1))
-        self._turns = threading.Semaphore(runs)
+        threads = request.count("CMLNumThreads", 0, _MOST_THREADS) or usable_cores()
         rewrites.rewrite(program)
         guards.guard(program)
         self._specs, self._names = specs, [value.name for value in program.graph.inputs]
         self._failures = Failures(program.graph)
-        self._held = [_open(program, threads or cores, request.gpu)]
+        self._held = [_open(program, threads, request.gpu)]
         weakref.finalize(self, _free, self._held).atexit = False
 
     def run(self, arrays: Sequence[Array]) -> list[Any]:
         """Returns results that the runtime owns. It reads `arrays` in place, and keeps none."""
         feeds = dict(zip(self._names, map(_readable, arrays), strict=True))
-        with self._turns, exiting.held_off():
+        options = onnxruntime().RunOptions()
+        stop = functools.partial(setattr, options, "terminate", True)
+        with exiting.held_off(), lanes.current().stoppable(stop):
             try:
-                results: list[Any] = self._held[0].run(None, feeds)
+                results: list[Any] = self._held[0].run(None, feeds, options)
             except MemoryError:
                 raise
             except Exception as error:  # Its classes have no base of their own.

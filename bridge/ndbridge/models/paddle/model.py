@@ -12,7 +12,7 @@ from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array
 from ndbridge.models import files as model_files
 from ndbridge.models import inputs
-from ndbridge.models.interface import Call, Lod, Output, Request, Session, Spec
+from ndbridge.models.interface import Call, Lod, Model, Output, Request, Session, Spec
 from ndbridge.models.onnx import session
 from ndbridge.models.onnx.session import GraphSession, UnrunnableError
 from ndbridge.models.paddle import config, reading
@@ -39,6 +39,8 @@ class PaddleModel:
         self._has_state = program.has_state
         self._lock = threading.Lock()
         self._on_paddle: dict[int | None, Session] = {}
+        self.pools: list[Model] = []
+        """The workers that it has started."""
         self._compiled = self._compile(program)
 
     def open_session(self, gpu: int | None) -> Session:
@@ -107,7 +109,9 @@ class PaddleModel:
         request = dataclasses.replace(request, path=self._files.program, options=options, gpu=gpu)
         # Each worker would have a state, and on a GPU a copy of the weights, of its own.
         most = self._options.predictors or usable_cores() // self._options.math_threads
-        pool = WorkerPool(request, 1, most=1 if self._has_state or gpu is not None else most)
+        most = 1 if self._has_state or gpu is not None else most
+        pool = WorkerPool(request, 1, most=most, has_state=self._has_state)
+        self.pools.append(pool)
         predictor = pool.new_predictor(gpu)
         return lambda arrays, lods: [
             Output(*each) for each in predictor.predict(Call(arrays, (), lods), "arrays")

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ndbridge.errors import ClosedError, ModelError
+from ndbridge.models import lanes
 from ndbridge.models.binding import binds_by_name
 from ndbridge.models.interface import Call, Form, Response
-from ndbridge.models.python import content, values
+from ndbridge.models.python import content, loans, values
 from ndbridge.models.python.gate import Gate
 from ndbridge.models.python.streams import GeneratorStream, is_stream
 
@@ -94,21 +95,22 @@ class CallablePredictor:
         """Returns the result of one call."""
         if self._batch is not None and not callable(self._target):
             return self.predict_batch([call], form)[0]
-        args, keywords = self._bind(call)
-        with self._gate:
-            return self._convert([self._gate.run(self._open(), *args, **keywords)], form, args)
+        result = self._call(call, form)
+        _drop_values(call)
+        return loans.settle(result)
 
     def predict_batch(self, calls: Sequence[Call], form: Form) -> list[Any]:
         """Returns a result for each call. `batch` gets a tuple for a call of several values."""
+        results = []
         if self._batch is None:
-            return [self.predict(call, form) for call in calls]
-        items = [self._item(call) for call in calls]
-        with self._gate:
-            self._open()
-            results = self._gate.run(_listed, self._gate.run(self._batch, items))
-            if len(results) != len(calls):
-                raise ModelError(f"batch returned {len(results)} results for {len(calls)} inputs")
-            return [self._convert([results.pop()], form, [item]) for item in items[::-1]][::-1]
+            for call in calls:
+                lanes.current().check()
+                results.append(self.predict(call, form))
+            return results
+        results = self._call_batch(self._batch, calls, form)
+        for call in calls:
+            _drop_values(call)
+        return list(loans.settle(results))
 
     def close(self) -> None:
         """Ends the session, if there is one."""
@@ -117,6 +119,20 @@ class CallablePredictor:
                 close, self._target, self._batch = method(self._target, "close"), None, None
                 if close is not None:
                     self._gate.run(close)
+
+    def _call(self, call: Call, form: Form) -> Any:
+        args, keywords = self._bind(call)
+        with self._gate:
+            return self._convert([self._gate.run(self._open(), *args, **keywords)], form, args)
+
+    def _call_batch(self, batch: Any, calls: Sequence[Call], form: Form) -> list[Any]:
+        items = [self._item(call) for call in calls]
+        with self._gate:
+            # A copy, since `batch` may change its list.
+            results = self._gate.run(_listed, self._gate.run(batch, list(items)))
+            if len(results) != len(calls):
+                raise ModelError(f"batch returned {len(results)} results for {len(calls)} inputs")
+            return [self._convert([results.pop()], form, [item]) for item in items[::-1]][::-1]
 
     def _open(self) -> Any:
         if self._target is None:
@@ -144,6 +160,12 @@ class CallablePredictor:
             head = Response(200, "OK", {}, [])
             return GeneratorStream(result[0], self._gate, content.write_chunk, head)
         return GeneratorStream(result[0], self._gate, CONVERTERS[form])
+
+
+def _drop_values(call: Call) -> None:
+    """Whatever refers to an input after this is the model."""
+    if isinstance(call.values, list):
+        call.values.clear()
 
 
 def _listed(results: Any) -> list[Any]:

@@ -5,20 +5,28 @@ folder's path, so a spawned process can import whatever is pickled under it.
 
 Within the folder, `import helper` means that module. For code outside it that asks for `helper`,
 as `pickle.load` does, `sys.modules` gets an alias, which follows the folder whose code is running.
+So does `__main__`, where a pickle looks for the classes of the script that wrote it.
 """
 
+import atexit
 import builtins
+import contextlib
+import functools
 import importlib
 import importlib.util
 import itertools
 import os
 import re
 import sys
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
+
+from ndbridge.models import files
+from ndbridge.models.python import unloading
 
 __path__: list[str] = []  # Which makes this module a package.
 
@@ -34,14 +42,27 @@ class Folder:
         self.path = path
         self.package = package or f"{__name__}.m{next(_numbers)}{_spell(path)}"
         self.builtins = {**vars(builtins), "__import__": self._import, "__model_folder__": self}
-        self._importlib = ModuleType("importlib")
-        vars(self._importlib).update(
-            import_module=self._import_module, __getattr__=lambda name: getattr(importlib, name)
-        )
+        self.script = ""
+        """The name of the module that stands for `__main__`."""
+        self.main_names: dict[str, Any] = {}
+        """What the folder's code has set on `__main__`."""
+        self.libraries: set[str] = set()
+        """The other modules that its code has imported."""
+        self.exit_hooks: list[Callable[[], object]] = []
+        self.modules: list[weakref.ref[unloading.Globals]] = []
+        self._sources: dict[str, bytes] = {}
+        self._is_frozen = False
+        self._earlier_path, self._earlier_modules = list(sys.path), set(sys.modules)
+        self._stand_ins = {
+            "importlib": _stand_in(importlib, import_module=self._import_module),
+            "atexit": _stand_in(atexit, register=self._at_exit, unregister=self._not_at_exit),
+        }
+        if type(main := sys.modules.get("__main__")) is ModuleType:
+            main.__class__ = _Main
         stems = {entry.stem for entry in path.iterdir()}
         _folders[self.package] = self
         sys.path_importer_cache.pop(str(path), None)
-        for name, module in list(sys.modules.items()):
+        for name, module in sys.modules.copy().items():
             if name.partition(".")[0] in stems and not isinstance(module, _Alias):
                 spec = getattr(module, "__spec__", None)
                 if spec is not None and not _is_library(spec) and self.has(name):
@@ -60,15 +81,69 @@ class Folder:
         is_builtin = path.name in sys.stdlib_module_names
         return path.is_dir() and not is_builtin and PathFinder.find_spec(path.name) is None
 
+    def source(self, file: str) -> bytes:
+        """Returns a module's text, as it was when the model had loaded."""
+        if not self._is_frozen or file not in self._sources:
+            self._sources[file] = Path(file).read_bytes()
+        return self._sources[file]
+
+    def freeze(self) -> None:
+        """Reads the code that is yet to be imported, so that no later edit gets into the model."""
+        for file in map(str, files.walk(self.path, (".py",))):
+            with contextlib.suppress(OSError):
+                self.source(file)
+        self._is_frozen = True
+
     def unload(self) -> None:
-        """Forgets the folder's modules, and the aliases that no other folder needs."""
+        """Frees the folder's modules, and forgets the aliases that no other folder needs."""
         del _folders[self.package]
+        self._forget_modules()
+        self._forget_added_paths()
+        self.main_names.clear()
+        self._sources.clear()
+        unloading.free(self.modules)
+
+    def _forget_modules(self) -> None:
         globals().pop(self.package.rpartition(".")[2], None)
-        for name, module in list(sys.modules.items()):
+        for name, module in sys.modules.copy().items():
             if f"{name}.".startswith(f"{self.package}."):
                 sys.modules.pop(name, None)
             elif isinstance(module, _Alias) and not _owners(name):
                 _Alias.remove(module)
+
+    def _forget_added_paths(self) -> None:
+        """Undoes the code's own additions to `sys.path`, with the modules that came from there."""
+        added = [
+            entry
+            for entry in set(sys.path) - set(self._earlier_path)
+            if Path(os.path.abspath(entry)).is_relative_to(self.path)
+        ]
+        twins = [other for other in list(_folders.values()) if other.path == self.path]
+        for twin in twins:  # Which shares them, and forgets them in its turn.
+            twin._earlier_path = [entry for entry in twin._earlier_path if entry not in added]
+            twin._earlier_modules &= self._earlier_modules
+        if twins or not added:
+            return
+        places = tuple(os.path.join(os.path.abspath(entry), "") for entry in added)
+        origins = {
+            name: os.path.abspath(file)
+            for name, module in sys.modules.copy().items()
+            if type(module) is ModuleType and name not in self._earlier_modules
+            if isinstance(file := vars(module).get("__file__"), str)
+        }
+        found = {name: file for name, file in origins.items() if file.startswith(places)}
+        if all(file.endswith(".py") for file in found.values()):  # Native code cannot load twice.
+            sys.path[:] = [entry for entry in sys.path if entry not in added]
+            for name in found:
+                sys.modules.pop(name, None)
+
+    def _at_exit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+        self.exit_hooks.append(functools.partial(_call, function, args, keywords))
+        return function
+
+    def _not_at_exit(self, function: object) -> None:
+        hooks: list[Any] = self.exit_hooks
+        hooks[:] = [hook for hook in hooks if hook.args[0] != function]
 
     def _import(
         self,
@@ -85,11 +160,43 @@ class Folder:
         module = builtins.__import__(name, globals, locals, fromlist, level)
         if isinstance(module, _Alias):
             return _Alias.target(module)
-        return self._importlib if module is importlib else module
+        self.libraries.add(name)
+        is_stood_for = module is importlib or module is atexit
+        return self._stand_ins[module.__name__] if is_stood_for else module
 
     def _import_module(self, name: str, package: str | None = None) -> ModuleType:
         name = importlib.util.resolve_name(name, package)
         return self._import(name, fromlist=["__name__"])
+
+
+def _stand_in(module: ModuleType, **replaced: Any) -> ModuleType:
+    """Returns what a folder's code gets in place of `module`."""
+    stand_in = ModuleType(module.__name__)
+    vars(stand_in).update(replaced, __getattr__=functools.partial(getattr, module))
+    return stand_in
+
+
+def _call(function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    return function(*args, **keywords)
+
+
+class _Main(ModuleType):
+    """`__main__`, in which a folder's running code finds its own classes and functions first."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("__") and (folder := _running_folder()) is not None:
+            if name in folder.main_names:
+                return folder.main_names[name]
+            found = getattr(sys.modules.get(f"{folder.package}.{folder.script}"), name, None)
+            if callable(found):
+                return found
+        return super().__getattribute__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("__") and (folder := _running_folder()) is not None:
+            folder.main_names[name] = value
+        else:
+            super().__setattr__(name, value)
 
 
 class _Alias(ModuleType):
@@ -173,14 +280,15 @@ class _AliasLoader:
 class _SourceLoader(SourceFileLoader):
     def __init__(self, name: str, path: str, folder: Folder) -> None:
         super().__init__(name, path)
-        self._builtins = folder.builtins
+        self._folder = folder
 
     def get_code(self, fullname: str) -> CodeType:
         """Compiles each time, and so writes no cache into the model's folder."""
-        return self.source_to_code(self.get_data(self.path), self.path)
+        return self.source_to_code(self._folder.source(self.path), self.path)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__builtins__"] = self._builtins
+        vars(module)["__builtins__"] = self._folder.builtins
+        self._folder.modules.append(weakref.ref(unloading.Globals(vars(module))))
         super().exec_module(module)
 
 

@@ -1,97 +1,105 @@
-"""The way into a model's code: a limit on calls at once, an event loop, and errors that tell."""
+"""The way into a model's code: its contexts, its event loop, and errors that tell."""
 
 import asyncio
-import contextlib
+import sys
 import threading
 import traceback
-import weakref
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from collections.abc import Callable
+from contextvars import Context
 from pathlib import Path
 from typing import Any
 
 from ndbridge.environment import requirements
 from ndbridge.errors import ModelError
-
-
-class EventLoop:
-    """A model's asyncio loop. The first coroutine starts a thread that keeps it running."""
-
-    def __init__(self) -> None:
-        self.loop = asyncio.new_event_loop()
-        self._starting = threading.Lock()
-        self._close_unused = weakref.finalize(self, self.loop.close)
-
-    def wait(self, awaitable: Awaitable[Any]) -> Any:
-        """Returns what `awaitable` gives, or raises what it raises."""
-        with self._starting:
-            if self._close_unused.detach():
-                self._start()
-        outcome: Future[Any] = Future()
-        asyncio.run_coroutine_threadsafe(_report(awaitable, outcome), self.loop)
-        return outcome.result()
-
-    def _start(self) -> None:
-        if self.loop.is_closed():  # As `load` may leave it.
-            self.loop = asyncio.new_event_loop()
-        weakref.finalize(self, self.loop.call_soon_threadsafe, self.loop.stop)
-        threading.Thread(
-            target=_run_until_stopped, args=[self.loop], name="ndbridge-asyncio", daemon=True
-        ).start()
-
-
-async def _report(awaitable: Awaitable[Any], outcome: Future[Any]) -> None:
-    try:
-        outcome.set_result(await awaitable)
-    except BaseException as error:  # A task would not keep SystemExit to itself.
-        outcome.set_exception(error)
-
-
-def _run_until_stopped(loop: asyncio.AbstractEventLoop) -> None:
-    asyncio.set_event_loop(loop)
-    while not loop.is_closed():
-        with contextlib.suppress(SystemExit):  # From a task that the model left running.
-            loop.run_forever()
-            tasks = asyncio.all_tasks(loop)
-            for task in tasks:
-                task.cancel()
-            loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
-            loop.close()
+from ndbridge.models.python.events import EventLoop
 
 
 class Gate:
-    """Admits a limited number of threads at once, with `with`."""
+    """Each of a model's threads enters it, using `with`, and has a context of its own there.
 
-    def __init__(self, folder: Path, limit: int, outer: "Gate | None" = None) -> None:
-        self._folder, self._outer = folder, outer
-        self._places = threading.RLock() if limit == 1 else threading.Semaphore(limit)
-        self._events: EventLoop = EventLoop() if outer is None else outer._events
+    A context holds what Python code sets for itself, such as NumPy's and `decimal`'s settings.
+    """
 
-    def single_file(self) -> "Gate":
-        """Returns a gate that admits one thread at a time, which then passes this gate too."""
-        return Gate(self._folder, 1, self)
+    def __init__(self, folder: Path, threads: int) -> None:
+        """Make it on the thread that loads the model, whose context starts empty."""
+        self._folder = folder
+        self.events = EventLoop(is_shared=threads > 1)
+        self._after_load = Context()
+        self._thread = threading.local()
+        self._thread.context = Context()
 
     def __enter__(self) -> None:
-        self._places.acquire()
-        if self._outer is None:
-            asyncio.set_event_loop(self._events.loop)
-        else:
-            self._outer.__enter__()
+        asyncio.set_event_loop(self.events.loop)
+        if not hasattr(self._thread, "context"):
+            self._thread.context = _branch(self._after_load)
 
     def __exit__(self, *exception: object) -> None:
-        if self._outer is not None:
-            self._outer.__exit__()
-        self._places.release()
+        """Leaves the thread as it is, since it is the model's own."""
+
+    def note_loaded(self) -> None:
+        """Has the other threads start from what this one's context holds now."""
+        self._after_load = self.new_context()
+
+    def new_context(self) -> Context:
+        """Returns a context that starts as this thread's, and then goes its own way."""
+        context = self._thread.context
+        return _branch(self._after_load if context is None else context)
 
     def run(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-        """Calls the model's code, and awaits its result if it must. Any failure is a ModelError."""
+        """Calls the model's code in this thread's context. Any failure is a ModelError."""
+        thread = self._thread
+        context, thread.context = thread.context, None
         try:
-            result = function(*args, **keywords)
-            return self._events.wait(result) if hasattr(result, "__await__") else result
-        except KeyboardInterrupt:
-            raise
+            # A context can be entered only once, and a model may call itself through Java.
+            own = self.new_context() if context is None else context
+            return self.run_in(own, function, args, keywords)
+        finally:
+            thread.context = context
+
+    def run_in(
+        self,
+        context: Context,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        keywords: dict[str, Any],
+    ) -> Any:
+        """Like `run`, in any context. It awaits the result if it must."""
+        try:
+            result = context.run(function, *args, **keywords)
+            return self.events.wait(result, context) if hasattr(result, "__await__") else result
         except BaseException as error:
-            trace = "".join(traceback.format_exception(error))
-            if isinstance(error, ModuleNotFoundError):
-                trace += requirements.advice(self._folder)
-            raise ModelError(f"the model failed:\n{trace}") from error
+            message = self._describe(error)
+            _drop_frames(error)
+            raise ModelError(message) from error
+
+    def close(self) -> None:
+        """Ends the event loop, and drops what the contexts hold."""
+        self.events.close()
+        self._thread, self._after_load = threading.local(), Context()
+
+    def _describe(self, error: BaseException) -> str:
+        trace = "".join(traceback.format_exception(error))
+        if isinstance(error, ModuleNotFoundError):
+            trace += requirements.advice(self._folder)
+        return f"the model failed:\n{trace}"
+
+
+def _branch(context: Context) -> Context:
+    """Copies a context, and with it `decimal`'s settings, which are changed in place."""
+    copy = context.copy()
+    if (decimal := sys.modules.get("decimal")) and hasattr(decimal, "setcontext"):
+        copy.run(lambda: decimal.setcontext(decimal.getcontext().copy()))
+    return copy
+
+
+def _drop_frames(error: BaseException) -> None:
+    """An error's frames hold the call's inputs, and often the error too, in a cycle."""
+    seen: set[int] = set()
+    waiting: list[Any] = [error]
+    while waiting:
+        if isinstance(link := waiting.pop(), BaseException) and id(link) not in seen:
+            seen.add(id(link))
+            link.with_traceback(None)
+            waiting += link.__cause__, link.__context__
+            if type(grouped := getattr(link, "exceptions", None)) is tuple:
+                waiting += grouped

@@ -1,76 +1,109 @@
 """A model that is Python code in a folder: its `load` function, or a djl-serving handler."""
 
+import logging
 import sys
-import weakref
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ndbridge.errors import MalformedModelError, ModelError
-from ndbridge.models.files import search_folders
-from ndbridge.models.interface import Description, Predictor, Request
+from ndbridge.models.interface import Description, Model, Predictor, Request
 from ndbridge.models.python.callables import CallablePredictor, Parameters, is_generator, method
 from ndbridge.models.python.folders import Folder
 from ndbridge.models.python.gate import Gate
 from ndbridge.models.python.handlers import HandlerPredictor
+from ndbridge.models.python.scripts import find_script
+
+_log = logging.getLogger("ndbridge")
 
 # Last on the path, so that the real `djl_python` is used where it is installed.
 _FALLBACK = str(Path(__file__).with_name("fallback"))
 
 
-def find_script(request: Request) -> tuple[Path, str]:
-    """Returns the model's folder, and the name of its main file there."""
-    path, script = request.path, request.options.get("entryPoint", "model.py").strip()
-    if script.startswith("djl_python."):
-        raise NotImplementedError(f"djl-serving's own handler {script} is not supported")
-    script = script if script.endswith(".py") else f"{script}.py"
-    folders = [path.parent] if path.is_file() else search_folders(path)
-    found = [folder for folder in folders if (folder / script).is_file()]
-    if not found or (path.is_file() and path.suffix == ".py" and path.name != script):
-        raise FileNotFoundError(f"runtime=python needs a {script}, and {path} has none")
-    return found[0].absolute(), script
+class PythonModel(Model):
+    """Runs a folder's code in this process."""
 
-
-class PythonModel:
-    """Runs a folder's code in this process, on at most `threads` threads at once."""
-
-    def __init__(self, request: Request, threads: int) -> None:
+    def __init__(self, request: Request) -> None:
         path, script = find_script(request)
         if _FALLBACK not in sys.path:
             sys.path.append(_FALLBACK)
-        folder = Folder(path)
-        self._gate = Gate(path, threads)
-        # Every predictor and stream holds the gate, and may yet import from the folder.
-        weakref.finalize(self._gate, folder.unload).atexit = False
+        self._threads = request.threads
+        self._folder, self._gate = Folder(path), Gate(path, self._threads)
+        self._shared: Any = None
         self._open_session: Any = None
-        settings = {**request.arguments, **request.options}
+        self._close: Callable[[], object] | None = None
         try:
-            with self._gate:
-                module = self._gate.run(folder.load, ".".join(Path(script).with_suffix("").parts))
-            if handle := _find_handler(module, settings.get("handler", "handle")):
-                self._start_handler(handle, str(path), settings)
-            else:
-                self._load(module, str(path), settings)
-        except ModelError as error:
-            reason = str(error).removeprefix("the model failed:\n")
-            raise MalformedModelError(f"{path / script} failed to load:\n{reason}") from None
+            self._start(script, {**request.arguments, **request.options})
+        except Exception as error:
+            failure = error.with_traceback(None)  # Its frames hold the modules.
+        else:
+            self._folder.freeze()
+            self._gate.note_loaded()
+            return
+        self.close()
+        if isinstance(failure, ModelError):
+            reason = str(failure).removeprefix("the model failed:\n")
+            raise MalformedModelError(f"{path / script} failed to load:\n{reason}")
+        raise failure
 
     def new_predictor(self, gpu: int | None) -> Predictor:
-        """Returns a new session if the model has sessions, and else the one predictor."""
         if self._open_session is None:
-            return self._shared
+            shared: Predictor = self._shared
+            return shared
         with self._gate:
             session = self._gate.run(self._open_session)
         if not _is_runnable(session):
             raise ModelError(f"session() must return a callable, not a {type(session).__name__}")
         is_its_own = session is not getattr(self._open_session, "__self__", None)
-        return CallablePredictor(session, self._gate.single_file(), is_its_own)
+        return CallablePredictor(session, self._gate, is_its_own)
+
+    @property
+    def needs_idling(self) -> bool:
+        return self._gate.events.needs_idling
+
+    def idle(self) -> None:
+        self._gate.events.idle()
+
+    @property
+    def may_end_threads(self) -> bool:
+        """A thread that has run Paddle's predictor empties a cache of the process as it ends."""
+        return not any("paddle" in name for name in self._folder.libraries)
+
+    def close(self) -> None:
+        """Ends the model as a script ends: its `close`, its exit hooks, its tasks, its modules."""
+        self._run_closers()
+        self._gate.close()
+        self._shared = self._open_session = None
+        self._folder.unload()
+
+    def _run_closers(self) -> None:
+        closers, self._close = [self._close] if self._close else [], None
+        while closers or self._folder.exit_hooks:
+            try:
+                with self._gate:
+                    self._gate.run((closers or self._folder.exit_hooks).pop())
+            except ModelError as error:
+                _log.warning("%s failed as it closed: %s", self._folder.path, str(error))
+
+    def _start(self, script: str, settings: dict[str, str]) -> None:
+        folder = self._folder
+        folder.script = ".".join(Path(script).with_suffix("").parts)
+        with self._gate:
+            module = self._gate.run(folder.load, folder.script)
+        if handle := _find_handler(module, settings.get("handler", "handle")):
+            self._start_handler(handle, str(folder.path), settings)
+        else:
+            self._load(module, str(folder.path), settings)
+        self.description = self.description._replace(calls_at_once=self._threads)
 
     def _load(self, module: ModuleType, folder: str, settings: dict[str, str]) -> None:
         load = getattr(module, "load", None)
         with self._gate:
             target = self._gate.run(load, folder, settings) if load else None
-        session = method(target, "session")
+        session, close = method(target, "session"), method(target, "close")
+        if close is not None and not Parameters(close).required:
+            self._close = close
         if session is not None and not Parameters(session).required:
             self._open_session = session
         elif not _is_runnable(target):
@@ -78,13 +111,16 @@ class PythonModel:
                 f"{module.__file__} must define load(model_dir, options), which returns a callable,"
                 " or a djl-serving handle(inputs)"
             )
-        self._shared: Predictor = CallablePredictor(target, self._gate)
+        self._shared = CallablePredictor(target, self._gate)
         self.description = Description(
             folder,
             [(name, None, None) for name in Parameters(target).names],
             kind="callable",
             streams=is_generator(target),
             has_sessions=self._open_session is not None,
+            merges=method(target, "batch") is not None
+            and self._open_session is None
+            and not is_generator(target),
         )
 
     def _start_handler(self, handle: Any, folder: str, settings: dict[str, str]) -> None:

@@ -2,9 +2,9 @@
 
 import json
 import logging
+import math
 import os
 import sys
-import threading
 import time
 import weakref
 from collections.abc import Callable
@@ -12,86 +12,84 @@ from typing import Any
 
 from ndbridge.errors import ModelError
 from ndbridge.memory import context
-from ndbridge.models.interface import Description, Request
+from ndbridge.models import lanes
+from ndbridge.models.interface import Description, Home, Request
 from ndbridge.models.workers.link import Link
 from ndbridge.models.workers.worker import ERRORS
 from ndbridge.system.processes import crash_name
 from ndbridge.system.workers import Worker
 
+POLL_SECONDS = 0.1
+"""How often a wait looks at its caller, and at the process, whose child may keep its pipe open."""
+
+_log = logging.getLogger("ndbridge")
+
 _PROGRAM = (
-    "import json, sys; path, level = json.loads(sys.argv.pop(1)); "
+    "import json, sys; path, *settings = json.loads(sys.argv.pop(1)); "
     "sys.path[:] = path or sys.path[1:]; "
-    "from ndbridge.models.workers.worker import main; main(level)"
+    "from ndbridge.models.workers.worker import main; main(*settings)"
 )
-# How often a wait looks at the process, in case a child of the model keeps its pipe open.
-_POLL_SECONDS = 0.5
 _EXIT_SECONDS = 2
+_CLOSE_SECONDS = 30
+_LEAST_PATIENCE_SECONDS = 1
 
 
 class WorkerProcess:
     """It starts to load the model at once, and ends when nothing refers to it."""
 
-    def __init__(self, request: Request, python: str | None, version: str | None = None) -> None:
+    def __init__(
+        self, request: Request, python: str | None, home: Home | None, written: set[str]
+    ) -> None:
         """`python` is an interpreter with packages of its own, or None for this one.
 
-        `version` is the one that the model must still have, if other workers have loaded it.
+        `written` gets the names of the files that the model writes in its folder.
         """
-        self._path, self._version = request.path, version
-        path = None if python else list(map(str, sys.path))
-        settings = json.dumps([path, logging.getLogger().level])
+        path = None if python else list(map(os.path.abspath, sys.path))
+        settings = json.dumps([path, logging.getLogger().level, home and str(home.folder)])
         command = [python or sys.executable, "-u", "-c", _PROGRAM, settings]
-        self._process = Worker(command, links=request.threads)
-        weakref.finalize(self, _unless_forked, self._process.close, os.getpid())
-        self.idle_links = [Link(endpoint, context.adopt) for endpoint in self._process.endpoints]
-        self.sessions = 0
-        self._loader = self.idle_links[0]
-        self._loading = threading.Lock()
-        self._description: Description | None = None
+        variables = None if home is None else {**os.environ, **home.variables}
+        self._started_at = time.monotonic()
+        self._process = Worker(command, links=request.threads, env=variables)
+        self._end = weakref.finalize(self, _unless_forked, self._process.close, os.getpid())
+        self._end.atexit = False  # The model is closed later. The process dies with this one.
+        self.links = [Link(endpoint, context.adopt) for endpoint in self._process.endpoints]
+        self.idle_links = list(self.links)
+        self.residents: set[int] = set()
+        """The numbers of its open sessions and streams."""
+        self.memory = 0
+        """Its resident bytes, as of its last reply."""
+        self.load_seconds = 0.0
+        self._written = written
         self._fate: str | None = None
         fields = request.prefix, request.name, request.options, request.gpu, request.arguments
-        self._loader.send(("load", str(request.path), *fields))
-        self.idle_links.reverse()  # The thread that loads is the first to be used.
+        self.links[0].send(("load", str(request.path.absolute()), *fields))
 
     @property
     def is_alive(self) -> bool:
         return self._fate is None and self._process.poll() is None
 
-    def ready(self) -> Description:
+    def await_load(self, timeout: float | None) -> Description:
         """Waits until the model is loaded."""
-        with self._loading:
-            if self._description is None:
-                try:
-                    loaded = Description(*self._exchange(self._loader, None, None))
-                    if self._version not in (None, loaded.version):
-                        raise ModelError(
-                            f"{self._path} has changed since it was loaded: load it again"
-                        )
-                    self._description = loaded
-                except BaseException:
-                    self.stop("could not load the model")
-                    raise
-            return self._description
+        try:
+            loaded = Description(*self.ask(self.links[0], None, timeout, lambda: True))
+        except BaseException:
+            self.stop("could not load the model")
+            raise
+        self.load_seconds = time.monotonic() - self._started_at
+        return loaded
 
-    def ask(self, link: Link, request: tuple[Any, ...], timeout: float | None) -> Any:
-        """Returns the worker's answer, over a link that the caller has to itself."""
-        self.ready()
-        return self._exchange(link, request, timeout)
+    def ask(
+        self, link: Link, request: object, timeout: float | None, may_kill: Callable[[], bool]
+    ) -> Any:
+        """Returns the worker's answer, over a link that the caller has to itself.
 
-    def stop(self, reason: str | None = None) -> str:
-        """Kills the process and all that it started, and returns why it ended."""
-        self._fate = self._fate or reason
-        self._process.kill_all()
-        status = self._process.returncode
-        crash = crash_name(status)
-        self._fate = self._fate or (f"died of {crash}" if crash else f"exited with status {status}")
-        return self._fate
-
-    def _exchange(self, link: Link, request: object, timeout: float | None) -> Any:
+        `may_kill` tells whether the worker may die for a call whose caller has given up.
+        """
         try:
             if request is not None:
                 link.send(request)
-            self._await_reply(link, timeout)
-            result, error, records = link.receive()
+            self._await_reply(link, timeout or math.inf, may_kill)
+            result, error, records, written, self.memory = link.receive()
         except (EOFError, ConnectionError):
             deadline = time.monotonic() + _EXIT_SECONDS  # Its pipe closes before it has a status.
             while self.is_alive and time.monotonic() < deadline:
@@ -102,18 +100,44 @@ class WorkerProcess:
         except BaseException:
             self.stop("was stopped in mid-call")  # Its reply would be taken for the next call's.
             raise
+        self._written.update(written)
         for name, level, text in records:
             logging.getLogger(name).log(level, "%s", text)
         if error is not None:
             raise ERRORS[error[0]](error[1])
         return result
 
-    def _await_reply(self, link: Link, timeout: float | None) -> None:
-        waited = 0.0
-        while not link.connection.poll(min(_POLL_SECONDS, (timeout or 1e9) - waited)):
-            waited += _POLL_SECONDS
-            if timeout is not None and waited >= timeout:
+    def close(self, has_code: bool) -> None:
+        """Ends an idle worker. If the model `has_code`, that is closed first."""
+        try:
+            if has_code and self.is_alive:
+                self.ask(self.links[0], ("close",), _CLOSE_SECONDS, lambda: False)
+        except ModelError as error:
+            _log.warning("A model failed as it closed: %s", error)
+        finally:
+            self._end()
+
+    def stop(self, reason: str | None = None) -> str:
+        """Kills the process and all that it started, and returns why it ended."""
+        self._fate = self._fate or reason
+        self._process.kill_all()
+        status = self._process.returncode
+        crash = crash_name(status)
+        self._fate = self._fate or (f"died of {crash}" if crash else f"exited with status {status}")
+        return self._fate
+
+    def _await_reply(self, link: Link, timeout: float, may_kill: Callable[[], bool]) -> None:
+        """A call that is given up may go on for as long as a new worker would take to load."""
+        lane, started_at = lanes.current(), time.monotonic()
+        wanted_at, patience = started_at, max(_LEAST_PATIENCE_SECONDS, self.load_seconds)
+        while not link.connection.poll(POLL_SECONDS):
+            now = time.monotonic()
+            if now - started_at >= timeout:
                 self.stop(f"passed the time limit of {timeout} s, and was killed")
+            elif not lane.is_given_up:
+                wanted_at = now
+            elif now - wanted_at >= patience and may_kill():
+                self.stop("was killed, to stop a call whose caller had given up")
             if not self.is_alive:
                 raise EOFError
 

@@ -1,7 +1,7 @@
 """The program of a worker process: loads one model, and runs it until its pool goes away.
 
 A request is the name of a method of `_Host` and its arguments. A reply is a result, an error or
-None, and the log records since the last reply.
+None, the log records and the files written since the last reply, and the size of the process.
 """
 
 import dataclasses
@@ -10,6 +10,7 @@ import itertools
 import logging
 import os
 import threading
+import time
 import traceback
 from collections import deque
 from pathlib import Path
@@ -17,10 +18,13 @@ from typing import Any
 
 from ndbridge.errors import ClosedError, MalformedModelError, ModelError
 from ndbridge.memory import borrow
-from ndbridge.models import loading
-from ndbridge.models.interface import Call, Description, Form, Request, Stream
+from ndbridge.memory.dtypes import Array
+from ndbridge.models import lanes, runtimes
+from ndbridge.models.interface import Call, Description, Form, Model, Request, Stream
+from ndbridge.models.python import loans, scripts
 from ndbridge.models.workers.link import Link
-from ndbridge.system import workers
+from ndbridge.models.workers.versions import FileWatch
+from ndbridge.system import memory, workers
 
 ERRORS: tuple[type[Exception], ...] = (
     *(MalformedModelError, ClosedError, FileNotFoundError, NotImplementedError),
@@ -30,6 +34,10 @@ ERRORS: tuple[type[Exception], ...] = (
 
 SHARED_PREDICTOR = 0
 """The number of the predictor that serves a model without sessions."""
+
+_STACK_BYTES = 16 << 20
+_SECONDS_BEFORE_IDLING = 0.001
+_SECONDS_BETWEEN_SIZES = 0.01
 
 
 class _Logs(logging.Handler):
@@ -55,13 +63,20 @@ class _Host:
     def __init__(self) -> None:
         self._held: dict[int, Any] = {}
         self._numbers = itertools.count(SHARED_PREDICTOR + 1)
+        self._watch: FileWatch | None = None
+        self._size, self._sized_at = 0, 0.0
 
     def load(self, path: str, *fields: Any) -> Description:
+        """The parent has prepared the model's packages."""
         request = dataclasses.replace(Request(Path(path), *fields), is_in_worker=True)
-        self._model, self._gpu = loading.load_in_worker(request), request.gpu
-        if not self._model.description.has_sessions:
+        runtime, file = runtimes.choose(request)
+        if runtime.runs_code:
+            self._watch = FileWatch(scripts.find_script(request)[0])
+        self._model: Model = runtime.load(file, request)
+        self._gpu, about = request.gpu, self._model.description
+        if not about.has_sessions:
             self._held[SHARED_PREDICTOR] = self._model.new_predictor(self._gpu)
-        return self._model.description
+        return about if self._watch is None else about._replace(version=self._watch.version())
 
     def open_session(self) -> int:
         return self._hold(self._model.new_predictor(self._gpu))
@@ -76,9 +91,36 @@ class _Host:
     def take(self, stream: int) -> Any:
         return self._find(stream).take()
 
-    def close(self, number: int) -> None:
+    def release(self, number: int) -> None:
         if target := self._held.pop(number, None):
             target.close()
+
+    def close(self) -> None:
+        self._held.clear()
+        self._model.close()
+
+    def status(self) -> tuple[list[str], int]:
+        """Returns the files that the model has written since last time, and the resident bytes."""
+        if (now := time.monotonic()) - self._sized_at > _SECONDS_BETWEEN_SIZES:
+            self._size, self._sized_at = memory.resident_bytes(), now
+        return [] if self._watch is None else self._watch.take_written(), self._size
+
+    def idle(self, link: Link, ticket: int) -> None:
+        """Lets the model do its work between calls, until the next request comes."""
+        is_needed = hasattr(self, "_model") and self._model.needs_idling
+        if is_needed and not link.connection.poll(_SECONDS_BEFORE_IDLING):
+            lane = lanes.current()
+
+            def wake() -> None:
+                try:
+                    link.connection.poll(None)
+                finally:
+                    lane.give_up(ticket)
+
+            lane.begin(ticket)
+            threading.Thread(target=wake, name="ndbridge-wake", daemon=True).start()
+            self._model.idle()
+            lane.begin(0)
 
     def _refer(self, result: Any) -> tuple[int | None, Any]:
         """Returns a stream's number and head, or None and any other result."""
@@ -95,21 +137,30 @@ class _Host:
         return target
 
 
-def main(log_level: int) -> None:
+def main(log_level: int, folder: str | None) -> None:
     """Serves each link to the pool on a thread of its own. The first loads the model."""
-    first, *others = (Link(endpoint, borrow.share) for endpoint in workers.attach())
+    first, *others = (Link(endpoint, _take) for endpoint in workers.attach())
     faulthandler.enable()
+    if folder is not None:
+        os.chdir(folder)
     host, logs = _Host(), _Logs()
     logging.basicConfig(level=log_level, handlers=[logs], format="%(message)s")
+    usual = threading.stack_size(_STACK_BYTES)
     for link in others:
         threading.Thread(target=_serve, args=(link, host, logs), daemon=True).start()
+    threading.stack_size(usual)
     _serve(first, host, logs)
+
+
+def _take(array: Array) -> Array:
+    return loans.lend(borrow.share(array))
 
 
 def _serve(link: Link, host: _Host, logs: _Logs) -> None:
     try:
-        while True:
-            link.send((*_attempt(host, *link.receive()), logs.take()))
+        for ticket in itertools.count(1):
+            link.send((*_attempt(host, *link.receive()), logs.take(), *host.status()))
+            host.idle(link, ticket)
     except (EOFError, ConnectionError):
         os._exit(0)
     except BaseException:  # The pool would wait for ever on a thread that had ended alone.

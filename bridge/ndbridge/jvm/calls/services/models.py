@@ -1,24 +1,28 @@
-"""Loading models, and running them."""
+"""Loading models, and running them. A service that takes a lane is called on that lane's thread."""
 
-import contextlib
-import weakref
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
-
-import numpy as np
 
 from ndbridge.jvm.calls import remotes
 from ndbridge.jvm.calls.registry import JavaShape, service
 from ndbridge.jvm.calls.remotes import Remote
 from ndbridge.models import loading
-from ndbridge.models.interface import Call, Form, Model, Request, Stream
-from ndbridge.ops import dispatch
-from ndbridge.ops.values import Sparse, Tracked, dense
+from ndbridge.models.interface import Form, Request, WorkerCounts
+from ndbridge.models.serving import Reply, ServedLane, ServedModel
 
 JavaForm = Annotated[Form, "String"]
 
-_ARRAYS = (np.ndarray, Tracked, Sparse)
+
+class Prepared(NamedTuple):
+    """A model that is yet to be loaded, and the limits of its queue. A time of 0 is no limit."""
+
+    model: Remote
+    number: int
+    """What no other model of this process has."""
+    timeout_nanos: int
+    load_timeout_nanos: int
+    queue: int
+    batch_size: int
 
 
 class Declared(NamedTuple):
@@ -30,94 +34,116 @@ class Declared(NamedTuple):
 
 
 class Loaded(NamedTuple):
-    """A model, and its description."""
+    """A model's description."""
 
-    model: Remote
     folder: str
     inputs: list[Declared]
     outputs: list[Declared]
     kind: str
     streams: bool
+    has_sessions: bool
+    merges: bool
+    calls_at_once: int
 
 
-class Reply(NamedTuple):
-    """A result, or else a stream of them with its head."""
-
-    value: Any
-    stream: Remote | None
-
-
-class _OpenPredictor:
-    """A predictor as Java uses it. Its streams end with it."""
-
-    def __init__(self, model: Model, gpu: int | None) -> None:
-        self.predictor = model.new_predictor(gpu)
-        self._lend: Callable[[Any], Any] = (
-            dense if model.description.kind == "arrays" else dispatch.expose
-        )
-        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
-
-    def read(self, call: Sequence[Any]) -> Call:
-        self._lend_arrays(call[0])
-        return Call(*call)
-
-    def reply(self, result: Any) -> Reply:
-        if not isinstance(result, Stream):
-            return Reply(result, None)
-        self._streams.add(result)
-        return Reply(result.head, remotes.hold(result, result.close))
-
-    def close(self) -> None:
-        with contextlib.ExitStack() as closing:
-            closing.callback(self.predictor.close)
-            for stream in self._streams.copy():
-                closing.callback(stream.close)
-
-    def _lend_arrays(self, holder: Any) -> None:
-        for key, value in holder.items() if type(holder) is dict else enumerate(holder):
-            if type(value) in _ARRAYS:
-                holder[key] = self._lend(value)
-            elif type(value) in (list, dict):
-                self._lend_arrays(value)
+def _begin(model: Remote, lane: int, ticket: int) -> tuple[ServedModel, ServedLane]:
+    served: ServedModel = remotes.find(model, "model")
+    own = served.lanes[lane]
+    own.begin(ticket)
+    return served, own
 
 
 @service
-def load_model(
+def prepare_model(
     path: str,
     prefix: str | None,
     name: str | None,
     options: dict[str, str],
     gpu: int | None,
     arguments: dict[str, str],
-) -> Loaded:
-    model = loading.load(Request(Path(path), prefix, name, options, gpu, arguments))
-    about = model.description
+) -> Prepared:
+    """Checks the options, and installs the packages that the model needs."""
+    request = Request(Path(path), prefix, name, options, gpu, arguments)
+    timeouts = [round((seconds or 0) * 1e9) for seconds in (request.timeout, request.load_timeout)]
+    queue, batch_size = request.queue, request.batch_size
+    model = remotes.hold(ServedModel(loading.prepare(request)))
+    return Prepared(model, model, timeouts[0], timeouts[1], queue, batch_size)
+
+
+@service
+def load_model(model: Remote, ticket: int) -> Loaded:
+    """Runs on the first lane."""
+    about = _begin(model, 0, ticket)[0].load()
     inputs, outputs = ([Declared(*each) for each in side] for side in (about.inputs, about.outputs))
-    return Loaded(remotes.hold(model), about.folder, inputs, outputs, about.kind, about.streams)
+    traits = about.streams, about.has_sessions, about.merges
+    return Loaded(about.folder, inputs, outputs, about.kind, *traits, about.calls_at_once)
 
 
 @service
-def new_predictor(model: Remote, gpu: int | None) -> Remote:
-    opened = _OpenPredictor(remotes.find(model, "model"), gpu)
-    return remotes.hold(opened, opened.close)
+def predict(
+    model: Remote, lane: int, ticket: int, session: int, gpu: int | None, call: Any, form: JavaForm
+) -> Reply:
+    served, own = _begin(model, lane, ticket)
+    return served.predict(own, served.predictor(own, session, gpu), call, form)
 
 
 @service
-def predict(predictor: Remote, call: Any, form: JavaForm) -> Reply:
-    """`call` has the fields of a `Call`."""
-    opened: _OpenPredictor = remotes.find(predictor, "predictor or its model")
-    return opened.reply(opened.predictor.predict(opened.read(call), form))
+def predict_batch(
+    model: Remote,
+    lane: int,
+    ticket: int,
+    session: int,
+    gpu: int | None,
+    calls: list[Any],
+    form: JavaForm,
+    is_merged: bool,
+) -> list[Reply]:
+    served, own = _begin(model, lane, ticket)
+    return served.predict_batch(own, served.predictor(own, session, gpu), calls, form, is_merged)
 
 
 @service
-def predict_batch(predictor: Remote, calls: list[Any], form: JavaForm) -> list[Reply]:
-    opened = remotes.find(predictor, "predictor or its model")
-    results = opened.predictor.predict_batch(list(map(opened.read, calls)), form)
-    return list(map(opened.reply, results))
+def take_item(model: Remote, lane: int, ticket: int, stream: int) -> list[Any]:
+    return _begin(model, lane, ticket)[1].take(stream)
 
 
 @service
-def take_item(stream: Remote) -> list[Any]:
-    """Returns the next item alone in a list, or an empty list at the end."""
-    item: list[Any] = remotes.find(stream, "stream").take()
-    return item
+def release(model: Remote, lane: int, resident: int) -> None:
+    _begin(model, lane, 0)[1].release(resident)
+
+
+@service
+def idle(model: Remote, lane: int, ticket: int) -> None:
+    """Runs what the model does between calls, if anything, until the ticket is given up."""
+    _begin(model, lane, ticket)[0].model.idle()
+
+
+@service(shallow=True)
+def give_up(model: Remote, lane: int, ticket: int) -> None:
+    """Any thread may call this."""
+    remotes.find(model, "model").lanes[lane].give_up(ticket)
+
+
+@service
+def leave(model: Remote, lane: int) -> bool:
+    """Closes what lives on a lane, and tells whether its thread may end."""
+    served, own = _begin(model, lane, 0)
+    own.release_all()
+    return served.may_end_threads
+
+
+@service
+def close_model(model: Remote) -> None:
+    """Runs on the first lane, after all have left."""
+    _begin(model, 0, 0)[0].close()
+
+
+@service
+def worker_counts(model: Remote) -> WorkerCounts:
+    counts: WorkerCounts = remotes.find(model, "model").worker_counts()
+    return counts
+
+
+@service(shallow=True)
+def run_signal_handlers() -> None:
+    """Does nothing. On its main thread, Python runs the handlers that are due as this begins."""

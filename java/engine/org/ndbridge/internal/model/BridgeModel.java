@@ -109,7 +109,9 @@ public final class BridgeModel extends PpModel {
                         this, new ValueTranslator<>((Class<O>) NDList.class, null), device);
             }
         }
-        return super.newPredictor(translator, device);
+        return block instanceof PythonBlock
+                ? new QueuedPredictor<>(this, translator, device)
+                : super.newPredictor(translator, device);
     }
 
     @Override
@@ -238,11 +240,11 @@ public final class BridgeModel extends PpModel {
                 block = new TrainableBlock(manager, loaded);
                 modelDir = Path.of(loaded.folder);
             } else {
-                PythonBlock loaded =
-                        new PythonBlock(
-                                manager,
-                                ModelsServices.loadModel(
-                                        location, prefix, modelName, texts, gpu, arguments));
+                ModelsServices.Prepared prepared =
+                        ModelsServices.prepareModel(
+                                location, prefix, modelName, texts, gpu, arguments);
+                OpenModel opened = new OpenModel(String.valueOf(modelName), prepared);
+                PythonBlock loaded = new PythonBlock(manager, opened);
                 block = loaded;
                 modelDir = loaded.folder();
             }

@@ -1,35 +1,19 @@
 package org.ndbridge.internal.model;
 
+import ai.djl.engine.EngineException;
 import ai.djl.inference.streaming.ChunkedBytesSupplier;
 import ai.djl.modality.Input;
 import ai.djl.ndarray.BytesSupplier;
 
 import java.util.NoSuchElementException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /** The data of a chunked Output. Unlike DJL's own it has no queue: its reader sets the pace. */
 public final class Chunks extends ChunkedBytesSupplier implements AutoCloseable {
-
-    /** Waits for the generator on behalf of a reader that will not wait for ever. */
-    private static final Executor WAITERS =
-            new ThreadPoolExecutor(
-                    0,
-                    Integer.MAX_VALUE,
-                    1,
-                    TimeUnit.SECONDS,
-                    new SynchronousQueue<>(),
-                    task -> {
-                        Thread thread = new Thread(task, "ndbridge-chunks");
-                        thread.setDaemon(true);
-                        return thread;
-                    });
 
     private final Items<byte[]> items;
     private final Input request;
@@ -47,16 +31,20 @@ public final class Chunks extends ChunkedBytesSupplier implements AutoCloseable 
     @Override
     public boolean hasNext() {
         try {
-            return ask(Runnable::run).join();
-        } catch (CompletionException e) {
+            return ask(Runnable::run).get();
+        } catch (ExecutionException e) {
             throw unwrapped(e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            close();
+            throw new EngineException("The wait for the model was interrupted", e);
         }
     }
 
     @Override
     public BytesSupplier next(long timeout, TimeUnit unit) throws InterruptedException {
         try {
-            if (!ask(WAITERS).get(timeout, unit)) {
+            if (!ask(Errands.THREADS).get(timeout, unit)) {
                 throw new NoSuchElementException("The stream has ended");
             }
         } catch (ExecutionException e) {
@@ -69,7 +57,7 @@ public final class Chunks extends ChunkedBytesSupplier implements AutoCloseable 
 
     @Override
     public BytesSupplier poll() {
-        return ask(WAITERS).isDone() && hasNext() ? take() : null;
+        return ask(Errands.THREADS).isDone() && hasNext() ? take() : null;
     }
 
     @Override

@@ -1,8 +1,5 @@
 package org.ndbridge.internal.model;
 
-import org.ndbridge.internal.call.ModelsServices;
-import org.ndbridge.internal.call.Remote;
-
 import java.lang.ref.Reference;
 import java.util.Collections;
 import java.util.Iterator;
@@ -17,20 +14,22 @@ import java.util.stream.StreamSupport;
 /** The items of a model's generator. Each is made when it is asked for, and not before. */
 public final class Items<T> implements Iterator<T>, AutoCloseable {
 
-    private final Remote generator;
+    private final Resident generator;
     private final Function<Object, T> convert;
     private final Object caller;
     private List<?> waiting = List.of();
     private boolean ended;
 
     /** A result that is not a generator's is one item. {@code caller} is kept reachable. */
-    Items(ModelsServices.Reply reply, Function<Object, T> convert, Object caller) {
+    Items(Answer reply, Function<Object, T> convert, Object caller) {
         this.caller = caller;
         this.convert = convert;
         generator = reply.stream;
         if (generator == null) {
             waiting = Collections.singletonList(reply.value);
             ended = true;
+        } else {
+            PythonBlock.CLEANER.register(this, generator::closeLater);
         }
     }
 
@@ -38,7 +37,7 @@ public final class Items<T> implements Iterator<T>, AutoCloseable {
     public synchronized boolean hasNext() {
         if (waiting.isEmpty() && !ended) {
             try {
-                waiting = ModelsServices.takeItem(generator);
+                waiting = generator.take();
             } finally {
                 Reference.reachabilityFence(caller);
                 if (waiting.isEmpty()) {

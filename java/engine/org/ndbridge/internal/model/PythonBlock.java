@@ -11,10 +11,12 @@ import ai.djl.nn.ParameterList;
 import ai.djl.training.ParameterStore;
 import ai.djl.util.PairList;
 
+import org.ndbridge.ModelCounts;
 import org.ndbridge.internal.array.BridgeManager;
 import org.ndbridge.internal.array.Collector;
 import org.ndbridge.internal.call.ModelsServices;
 
+import java.lang.ref.Cleaner;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -41,14 +43,21 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
         }
     }
 
+    /** Closes the models and streams that Java has collected. */
+    static final Cleaner CLEANER = Cleaner.create();
+
+    private final OpenModel model;
     private final ModelsServices.Loaded loaded;
     private final PairList<String, Shape> outputs;
 
     /** By the manager of the parameter store, which is what tells one Predictor from another. */
     private final Map<NDManager, Session> sessions = new ConcurrentHashMap<>();
 
-    PythonBlock(NDManager manager, ModelsServices.Loaded loaded) {
-        this.loaded = loaded;
+    /** Takes over the model, which closes with the manager. */
+    PythonBlock(NDManager manager, OpenModel model) {
+        this.model = model;
+        loaded = model.loaded;
+        CLEANER.register(this, model.queue::close);
         PairList<String, Shape> inputs = shapes(loaded.inputs);
         inputNames = inputs.keys();
         inputShapes = inputs.valueArray(new Shape[0]);
@@ -63,6 +72,10 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
 
     public List<Spec> outputSpecs() {
         return loaded.outputs.stream().map(Spec::new).collect(Collectors.toList());
+    }
+
+    public ModelCounts counts() {
+        return model.counts;
     }
 
     /** Tells whether the model is Python code, which takes more than arrays. */
@@ -128,7 +141,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
 
     @Override
     public void clear() {
-        loaded.model.close();
+        model.close();
         sessions.values().forEach(Session::close);
     }
 
@@ -143,8 +156,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
         if (session != null) {
             return session;
         }
-        Session made =
-                new Session(owner, () -> ModelsServices.newPredictor(loaded.model, gpu(owner)));
+        Session made = new Session(model, owner);
         session = sessions.putIfAbsent(owner, made);
         if (session != null) {
             return session;

@@ -2,7 +2,6 @@ package org.ndbridge.internal.model;
 
 import ai.djl.Device;
 import ai.djl.Model;
-import ai.djl.inference.Predictor;
 import ai.djl.inference.streaming.StreamingTranslator.StreamOutput;
 import ai.djl.metric.Unit;
 import ai.djl.translate.TranslateException;
@@ -11,13 +10,13 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /** Gives a Python model its inputs as they are, where DJL's predictor would want arrays. */
-final class ValuePredictor<I, O> extends Predictor<I, O> {
+final class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
 
     private final ValueTranslator<I, O> types;
     private final Session session;
 
     ValuePredictor(Model model, ValueTranslator<I, O> translator, Device device) {
-        super(model, translator, device, false);
+        super(model, translator, device);
         types = translator;
         session = ((PythonBlock) block).session(manager);
     }
@@ -78,7 +77,7 @@ final class ValuePredictor<I, O> extends Predictor<I, O> {
         try {
             result = call.get();
         } catch (RuntimeException e) {
-            throw new TranslateException(e);
+            throw translated(e);
         }
         if (metrics != null) {
             long took = (System.nanoTime() - start) / 1000;

@@ -1,0 +1,10 @@
+"""Waiting for what a model's threads and processes do."""
+
+import time
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
