@@ -108,6 +108,44 @@ def test_spring_boot_serves_python_models_to_many_clients(server_command, tmp_pa
                 assert f" {capital}" in answer
 
 
+HELD = """
+import pathlib, time
+
+def load(folder, options):
+    def triage(text):
+        while text == "hold" and not pathlib.Path(folder, "go").exists():
+            time.sleep(0.01)
+        return {"topic": text, "confidence": 1.0}
+    return triage
+"""
+
+
+def test_spring_boot_tells_of_a_model_that_is_slow_or_busy(server_command, tmp_path):
+    log, model = tmp_path / "log", tmp_path / "held"
+    model.mkdir()
+    (model / "model.py").write_text(HELD)
+    settings = f"--models.tickets={model}", "--models.timeout=3", "--models.queue=0"
+    with started(log, *server_command, *settings, DJL_CACHE_DIR=tmp_path) as server:
+        address = f"http://127.0.0.1:{port_of(server, log)}"
+
+        def ask(route, body=None):
+            request = urllib.request.Request(address + route, body, {"Content-Type": "text/plain"})
+            try:
+                with urllib.request.urlopen(request, timeout=60) as response:
+                    return response.status, json.load(response)
+            except urllib.error.HTTPError as error:
+                return error.code, None
+
+        assert [ask("/tickets", text)[0] for text in (b"hold", b"next")] == [504, 503]
+        assert ask("/actuator/health")[0] == 503
+        (model / "go").touch()
+        wait_for(lambda: ask("/actuator/health")[0] == 200, server, log)
+        assert ask("/tickets", b"next")[0] == 200
+        for name in ("done", "timed.out", "rejected", "batches"):
+            metric = ask(f"/actuator/metrics/model.{name}?tag=model:tickets")[1]
+            assert metric["measurements"][0]["value"] == (2 if name == "batches" else 1)
+
+
 def test_spring_boot_serves_and_stops_gracefully(server_command, tmp_path):
     log = tmp_path / "log"
     with started(log, *server_command, DJL_CACHE_DIR=tmp_path) as server:

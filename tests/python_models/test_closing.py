@@ -127,11 +127,11 @@ def test_modules_from_a_path_that_the_model_added_go_too(serve):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("kind", ["", "async"])
+@pytest.mark.parametrize("kind", ["def", "async def"])
 def test_a_call_that_fails_frees_its_input_at_once(serve, witness, kind, threads):
     source = f"""
         import witness
-        {kind} def call(x):
+        {kind} call(x):
             witness.watch(x)
             error = KeyError("held by the frame that it holds")
             raise error
@@ -146,9 +146,9 @@ def test_models_load_and_close_side_by_side(serve):
     source = "async def call(x): raise KeyError(x)\nload = lambda *_: call"
 
     def cycle(folder):
-        with ndbridge.load_model(folder, options={"runtime": "python"}) as model:
-            with pytest.raises(ndbridge.ModelError, match="KeyError"):
-                model.predict("a")
+        model = ndbridge.load_model(folder, options={"runtime": "python"})
+        with model, pytest.raises(ndbridge.ModelError, match="KeyError"):
+            model.predict("a")
 
     with ThreadPoolExecutor(3) as pool:
         assert len(list(pool.map(cycle, [str(serve(source).getModelPath())] * 6))) == 6

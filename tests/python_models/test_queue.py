@@ -182,9 +182,7 @@ def test_a_full_queue_refuses_and_a_stuck_model_delays_no_other(gated, marks, po
     assert (counts.getDone(), counts.getRejected(), counts.getWaiting()) == (281, 1, 0)
 
 
-def test_closing_a_blocked_stream_frees_its_reader(
-    gated, workers, marks, pool
-):
+def test_closing_a_blocked_stream_frees_its_reader(gated, workers, marks, pool):
     predictor, _ = gated("Stream", workers=workers)
     stream = predictor.predict("items()")
     items = stream.iterator()

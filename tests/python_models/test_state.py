@@ -101,11 +101,11 @@ def test_numpys_settings_reach_no_array_op(serve, jmanager):
     assert djl.read(djl.create(jmanager, np.float32([0, -200])).softmax(0)).tolist() == [1, 0]
 
 
-@pytest.mark.parametrize("kind", ["", "async"])
+@pytest.mark.parametrize("kind", ["def", "async def"])
 def test_a_generator_keeps_its_context_to_itself(serve, typed, kind):
     source = f"""
         from decimal import Decimal, localcontext
-        {kind} def rough():
+        {kind} rough():
             with localcontext() as context:
                 context.prec = 3
                 while True:

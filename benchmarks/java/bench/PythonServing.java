@@ -9,6 +9,7 @@ import ai.djl.repository.zoo.ZooModel;
 import jep.SharedInterpreter;
 
 import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -16,6 +17,8 @@ import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 
@@ -23,6 +26,7 @@ import java.util.concurrent.Callable;
 public class PythonServing {
 
     private static final String SENTENCE = "A cat sits on the mat, and watches the rain.";
+    private static final int CALLERS = 16;
 
     /** A function from a short text to another, through either bridge. */
     @State(Scope.Thread)
@@ -77,6 +81,36 @@ public class PythonServing {
         public void tearDown() {
             model.close();
         }
+    }
+
+    /** A model for which a batch costs little more than one input. Every thread shares it. */
+    @State(Scope.Benchmark)
+    public static class Batching {
+
+        private ZooModel<String, String> model;
+        private Predictor<String, String> predictor;
+
+        @Setup
+        public void setUp() throws Exception {
+            model = load(String.class, "benchmarks/batching", Map.of());
+            predictor = model.newPredictor();
+        }
+
+        @TearDown
+        public void tearDown() {
+            model.close();
+        }
+    }
+
+    @Benchmark
+    public String merged(Batching batching) throws Exception {
+        return batching.predictor.predict(SENTENCE);
+    }
+
+    @Benchmark
+    @OperationsPerInvocation(CALLERS)
+    public List<String> batched(Batching batching) throws Exception {
+        return batching.predictor.batchPredict(Collections.nCopies(CALLERS, SENTENCE));
     }
 
     @Benchmark

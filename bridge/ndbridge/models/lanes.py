@@ -36,7 +36,7 @@ class Lane:
 
     def check(self) -> None:
         """Ends a call that nobody waits for."""
-        if self.is_given_up:
+        if self._given_up == self._ticket:
             raise ModelError("the caller has given up")
 
     @contextlib.contextmanager
@@ -59,6 +59,16 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
+
+
+@contextlib.contextmanager
+def shielded() -> Iterator[None]:
+    """Surrounds work that later calls need too, and that so goes on if this one is given up."""
+    lane, _thread.lane = _thread.lane, Lane()
+    try:
+        yield
+    finally:
+        _thread.lane = lane
 
 
 def current() -> Lane:

@@ -2,19 +2,21 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ndbridge.errors import ClosedError
 from ndbridge.memory.dtypes import Array
+from ndbridge.models import loading
 from ndbridge.models.interface import (
     Call,
     Description,
     Form,
     Model,
     Predictor,
+    Request,
     Stream,
     WorkerCounts,
 )
@@ -65,9 +67,10 @@ class ServedLane(Lane):
 class ServedModel:
     """Java numbers the sessions from 1 up, and the streams get numbers from -1 down."""
 
-    def __init__(self, load: Callable[[], Model]) -> None:
+    def __init__(self, request: Request) -> None:
+        """Finds the model, and provides its packages."""
+        self.request, self._load = request, loading.prepare(request)
         self.lanes = [ServedLane(0)]
-        self._load = load
         self._model: Model | None = None
         self._shared: dict[int | None, Predictor] = {}
         self._stream_numbers = itertools.count(-1, -1)
@@ -87,6 +90,7 @@ class ServedModel:
 
     def predictor(self, lane: ServedLane, session: int, gpu: int | None) -> Predictor:
         """Returns a session, which its first call opens, or for the number 0 what all share."""
+        lane.check()
         known: dict[Any, Predictor] = lane.residents if session else self._shared
         key = session or gpu
         return known.get(key) or known.setdefault(key, self.model.new_predictor(gpu))
@@ -140,11 +144,12 @@ class ServedModel:
 
     def _lend(self, holder: Any, originals: list[tuple[Array, Array]] | None) -> None:
         for key, value in holder.items() if type(holder) is dict else enumerate(holder):
-            if type(value) in (list, dict):
-                self._lend(value, originals)
-            elif type(value) in _ARRAYS and not self._takes_values:
+            if type(value) not in _ARRAYS:
+                if type(value) in (list, dict):
+                    self._lend(value, originals)
+            elif not self._takes_values:
                 holder[key] = dense(value)
-            elif type(value) in _ARRAYS:
+            else:
                 array = dispatch.expose(value)
                 holder[key] = loans.lend(array)
                 if originals is not None and array.flags.writeable:

@@ -49,7 +49,7 @@ def python_errors() -> Iterator[None]:
             raise connection.last_interruption() or error from None
         for name, kind in _UNANSWERED.items():
             if _is(chain[-1], name):
-                raise kind(str(chain[-1].getMessage())) from chain[0]
+                raise kind(str(chain[-1].getMessage() or name)) from chain[0]
         raise _kind(chain)(_message(chain)) from chain[0]
 
 

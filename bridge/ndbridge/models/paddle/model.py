@@ -11,7 +11,7 @@ from ndbridge.errors import ModelError
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array
 from ndbridge.models import files as model_files
-from ndbridge.models import inputs
+from ndbridge.models import inputs, lanes
 from ndbridge.models.interface import Call, Lod, Model, Output, Request, Session, Spec
 from ndbridge.models.onnx import session
 from ndbridge.models.onnx.session import GraphSession, UnrunnableError
@@ -81,7 +81,7 @@ class PaddleModel:
 
     def _paddle(self, gpu: int | None, reason: str | None) -> Session:
         """Has Paddle load the model, the first time. `reason` is None if the user asked for it."""
-        with self._lock:
+        with self._lock, lanes.shielded():
             if gpu not in self._on_paddle:
                 because = f", because {reason}," if reason else ""
                 requirements.need("paddle", f"{self._files.program}{because} needs")

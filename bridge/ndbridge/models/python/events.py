@@ -59,9 +59,10 @@ class EventLoop:
 
     def close(self) -> None:
         """Cancels the tasks that are left, and ends the loop."""
-        if not self.loop.is_closed() and (self._thread or not self.loop.is_running()):
-            if self._thread is None:
-                self._is_shared = False
+        if self._thread is None and self.loop.is_running():  # On a thread of the model's making.
+            self.loop.call_soon_threadsafe(self.loop.stop)
+        elif not self.loop.is_closed():
+            self._is_shared = self._thread is not None
             self.wait(_cancel_others(), Context())
             if self._thread is not None:
                 self._is_ending.set()

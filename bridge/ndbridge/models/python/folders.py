@@ -95,13 +95,12 @@ class Folder:
         self._is_frozen = True
 
     def unload(self) -> None:
-        """Frees the folder's modules, and forgets the aliases that no other folder needs."""
+        """Forgets the folder's modules, and the aliases that no other folder needs."""
         del _folders[self.package]
         self._forget_modules()
         self._forget_added_paths()
         self.main_names.clear()
         self._sources.clear()
-        unloading.free(self.modules)
 
     def _forget_modules(self) -> None:
         globals().pop(self.package.rpartition(".")[2], None)

@@ -25,6 +25,7 @@ class Gate:
         self._folder = folder
         self.events = EventLoop(is_shared=threads > 1)
         self._after_load = Context()
+        self._entered: set[int] = set()
         self._thread = threading.local()
         self._thread.context = Context()
 
@@ -42,19 +43,11 @@ class Gate:
 
     def new_context(self) -> Context:
         """Returns a context that starts as this thread's, and then goes its own way."""
-        context = self._thread.context
-        return _branch(self._after_load if context is None else context)
+        return _branch(self._thread.context)
 
     def run(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
         """Calls the model's code in this thread's context. Any failure is a ModelError."""
-        thread = self._thread
-        context, thread.context = thread.context, None
-        try:
-            # A context can be entered only once, and a model may call itself through Java.
-            own = self.new_context() if context is None else context
-            return self.run_in(own, function, args, keywords)
-        finally:
-            thread.context = context
+        return self.run_in(self._thread.context, function, args, keywords)
 
     def run_in(
         self,
@@ -64,6 +57,10 @@ class Gate:
         keywords: dict[str, Any],
     ) -> Any:
         """Like `run`, in any context. It awaits the result if it must."""
+        # A context can be entered only once, and a model may call itself through Java.
+        if id(context) in self._entered:
+            context = context.copy()
+        self._entered.add(key := id(context))
         try:
             result = context.run(function, *args, **keywords)
             return self.events.wait(result, context) if hasattr(result, "__await__") else result
@@ -71,6 +68,8 @@ class Gate:
             message = self._describe(error)
             _drop_frames(error)
             raise ModelError(message) from error
+        finally:
+            self._entered.remove(key)
 
     def close(self) -> None:
         """Ends the event loop, and drops what the contexts hold."""

@@ -20,10 +20,14 @@ class _Fence(np.ndarray[Any, Any]):
     """As NumPy looks for the base of a new view, it stops before an array of another class."""
 
 
+_COUNTABLE = (_Fence, type(None))
+"""What is under a base that all views of its memory have: a loan, or the memory's owner."""
+
+
 def lend(array: Array) -> Array:
     """Returns a view that holds `array`, and is the base of all views that are made from it."""
-    if _is_loan(array.base):  # An earlier result. Loans upon loans would pile up without end.
-        return array
+    if type(getattr(array.base, "base", None)) is _Fence:
+        return array  # An earlier result. Loans upon loans would pile up without end.
     return array.view(_Fence).view(_Fence).view(np.ndarray)
 
 
@@ -34,14 +38,16 @@ def settle(result: Any) -> Any:
     """
     if type(result) not in _HOLDERS:
         return result
+    if type(result) is list and len(result) == 1 and type(result[0]) is Output:  # The usual case.
+        return (
+            _with_copies(result, {id(result[0].array)}) if _is_kept(result[0].array, 1) else result
+        )
     views: dict[int, dict[int, Array]] = {}
     _gather(result, views)
-    kept = {key for group in views.values() if _is_kept(group) for key in group}
+    kept = {
+        key for group in views.values() for key, view in group.items() if _is_kept(view, len(group))
+    }
     return _with_copies(result, kept) if kept else result
-
-
-def _is_loan(base: Any) -> bool:
-    return type(base) is np.ndarray and type(base.base) is _Fence
 
 
 def _gather(value: Any, views: dict[int, dict[int, Array]]) -> None:
@@ -54,10 +60,13 @@ def _gather(value: Any, views: dict[int, dict[int, Array]]) -> None:
         views.setdefault(id(value.base), {})[id(value)] = value
 
 
-def _is_kept(views: dict[int, Array]) -> bool:
-    view: Any = next(iter(views.values()))
-    is_countable = _is_loan(view.base) or (type(view.base) is np.ndarray and view.base.base is None)
-    return not is_countable or sys.getrefcount(view.base) > len(views) + 1
+def _is_kept(array: Any, views: int) -> bool:
+    """Tells whether anything but that many `views` of the result may share the array's memory."""
+    if array.base is None:
+        return False
+    if type(array.base) is not np.ndarray or type(array.base.base) not in _COUNTABLE:
+        return True
+    return sys.getrefcount(array.base) > views + 1
 
 
 def _with_copies(value: Any, kept: set[int]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.models.interface import Description, Model, Predictor, Request
+from ndbridge.models.python import unloading
 from ndbridge.models.python.callables import CallablePredictor, Parameters, is_generator, method
 from ndbridge.models.python.folders import Folder
 from ndbridge.models.python.gate import Gate
@@ -73,9 +74,10 @@ class PythonModel(Model):
     def close(self) -> None:
         """Ends the model as a script ends: its `close`, its exit hooks, its tasks, its modules."""
         self._run_closers()
-        self._gate.close()
-        self._shared = self._open_session = None
-        self._folder.unload()
+        with unloading.freeing(self._folder.modules):
+            self._gate.close()
+            self._shared = self._open_session = None
+            self._folder.unload()
 
     def _run_closers(self) -> None:
         closers, self._close = [self._close] if self._close else [], None

@@ -8,7 +8,6 @@ import contextlib
 import hashlib
 import os
 import sys
-from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ _WEIGHTS = (
     *(".pdmodel", ".pdparams", ".pt", ".pth", ".safetensors", ".tflite", ".ubj"),
 )
 _LARGEST_HASHED = 1 << 20
+_MOST_UNKNOWN_NAMES = 10_000
 _WRITING = os.O_WRONLY | os.O_RDWR
 
 
@@ -31,30 +31,40 @@ class FileWatch:
         found = files.walk(folder, (".py", *_WEIGHTS))
         self._before = {os.path.relpath(file, folder): _fingerprint(file) for file in found}
         self._read: set[str] | None = set()
-        self._written: deque[str] = deque()
+        self._written: set[str] = set()
+        self._known: set[str] = set()
+        self._room = _MOST_UNKNOWN_NAMES
         sys.addaudithook(self._note)
 
     def version(self) -> dict[str, str]:
         """Returns a fingerprint for each file. Call it once, when the model has loaded."""
         read, self._read = self._read or set(), None
         now = {name: _fingerprint(Path(self._folder, name)) for name in {*read, *self._before}}
+        self._known = set(now)
         return {name: mark for name, mark in now.items() if self._before.get(name, mark) == mark}
 
     def take_written(self) -> list[str]:
         """Returns the files that the model has written since this was last asked."""
-        names = set()
-        with contextlib.suppress(IndexError):
+        names = []
+        with contextlib.suppress(KeyError):
             while True:
-                names.add(self._written.popleft())
-        return list(names)
+                names.append(self._written.pop())
+        return names
 
     def _note(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and args[2] & _WRITING:
-            self._written.extend(self._inside(args[0]))
+            self._note_written(args[0])
         elif event == "open" and (read := self._read) is not None:
             read.update(self._inside(args[0]))
         elif event == "os.rename":
-            self._written.extend(self._inside(args[1]))
+            self._note_written(args[1])
+
+    def _note_written(self, file: object) -> None:
+        """The pool keeps the names, so those of a model that writes file after file have an end."""
+        for name in self._inside(file):
+            self._room -= name not in self._known
+            if name in self._known or self._room > 0:
+                self._written.add(name)
 
     def _inside(self, file: object) -> list[str]:
         """Returns a file's name within the folder, alone in a list, or else an empty list."""

@@ -6,7 +6,6 @@ from typing import Annotated, Any, NamedTuple
 from ndbridge.jvm.calls import remotes
 from ndbridge.jvm.calls.registry import JavaShape, service
 from ndbridge.jvm.calls.remotes import Remote
-from ndbridge.models import loading
 from ndbridge.models.interface import Form, Request, WorkerCounts
 from ndbridge.models.serving import Reply, ServedLane, ServedModel
 
@@ -22,7 +21,6 @@ class Prepared(NamedTuple):
     timeout_nanos: int
     load_timeout_nanos: int
     queue: int
-    batch_size: int
 
 
 class Declared(NamedTuple):
@@ -42,7 +40,8 @@ class Loaded(NamedTuple):
     kind: str
     streams: bool
     has_sessions: bool
-    merges: bool
+    batch_size: int
+    """How many waiting calls may be merged."""
     calls_at_once: int
 
 
@@ -65,17 +64,18 @@ def prepare_model(
     """Checks the options, and installs the packages that the model needs."""
     request = Request(Path(path), prefix, name, options, gpu, arguments)
     timeouts = [round((seconds or 0) * 1e9) for seconds in (request.timeout, request.load_timeout)]
-    queue, batch_size = request.queue, request.batch_size
-    model = remotes.hold(ServedModel(loading.prepare(request)))
-    return Prepared(model, model, timeouts[0], timeouts[1], queue, batch_size)
+    queue = request.queue
+    model = remotes.hold(ServedModel(request))
+    return Prepared(model, model, timeouts[0], timeouts[1], queue)
 
 
 @service
 def load_model(model: Remote, ticket: int) -> Loaded:
     """Runs on the first lane."""
-    about = _begin(model, 0, ticket)[0].load()
+    served = _begin(model, 0, ticket)[0]
+    about = served.load()
     inputs, outputs = ([Declared(*each) for each in side] for side in (about.inputs, about.outputs))
-    traits = about.streams, about.has_sessions, about.merges
+    traits = about.streams, about.has_sessions, served.request.batch_size if about.merges else 1
     return Loaded(about.folder, inputs, outputs, about.kind, *traits, about.calls_at_once)
 
 

@@ -27,16 +27,19 @@ public class Chat implements AutoCloseable {
 
     private final ZooModel<String, Iterator> model;
 
-    Chat(@Value("${models.chat}") String folder, @Value("${chat.max-tokens:200}") int maxTokens)
+    Chat(
+            @Value("${models.chat}") String folder,
+            @Value("${chat.max-tokens:200}") int maxTokens,
+            Models models)
             throws IOException, ModelException {
         model =
-                Criteria.builder()
-                        .setTypes(String.class, Iterator.class)
-                        .optModelPath(Path.of(folder))
-                        .optOption("runtime", "python")
-                        .optArgument("max_tokens", maxTokens)
-                        .build()
-                        .loadModel();
+                models.load(
+                        "chat",
+                        Criteria.builder()
+                                .setTypes(String.class, Iterator.class)
+                                .optModelPath(Path.of(folder))
+                                .optOption("runtime", "python")
+                                .optArgument("max_tokens", maxTokens));
     }
 
     /**

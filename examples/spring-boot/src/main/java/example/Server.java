@@ -26,11 +26,11 @@ public class Server {
 
     /** Spring closes the model after the last request has been answered. */
     @Bean
-    ZooModel<NDList, NDList> model() throws IOException, ModelException {
-        return Criteria.builder()
-                .setTypes(NDList.class, NDList.class)
-                .optModelUrls("jar:///model.zip")
-                .build()
-                .loadModel();
+    ZooModel<NDList, NDList> model(Models models) throws IOException, ModelException {
+        return models.load(
+                "predict",
+                Criteria.builder()
+                        .setTypes(NDList.class, NDList.class)
+                        .optModelUrls("jar:///model.zip"));
     }
 }

@@ -27,14 +27,15 @@ public class Tickets implements AutoCloseable {
     /** The model keeps nothing between calls, so every request thread shares one predictor. */
     private final Predictor<String, Verdict> predictor;
 
-    Tickets(@Value("${models.tickets}") String folder) throws IOException, ModelException {
+    Tickets(@Value("${models.tickets}") String folder, Models models)
+            throws IOException, ModelException {
         model =
-                Criteria.builder()
-                        .setTypes(String.class, Verdict.class)
-                        .optModelPath(Path.of(folder))
-                        .optOption("runtime", "python")
-                        .build()
-                        .loadModel();
+                models.load(
+                        "tickets",
+                        Criteria.builder()
+                                .setTypes(String.class, Verdict.class)
+                                .optModelPath(Path.of(folder))
+                                .optOption("runtime", "python"));
         predictor = model.newPredictor();
     }
 

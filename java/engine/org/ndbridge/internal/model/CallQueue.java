@@ -36,6 +36,7 @@ final class CallQueue {
     /** How many of the waiting jobs are predictions. */
     private int predictions;
 
+    private long batchSize;
     private long sessions;
     private volatile boolean runsCode;
     private volatile boolean isClosed;
@@ -48,11 +49,13 @@ final class CallQueue {
         lanes.add(lane);
     }
 
-    /** Says that the model has loaded, and is Python code, which may have work between calls. */
-    void noteCode() {
-        runsCode = true;
+    /** Takes note of the model that has loaded. */
+    synchronized void describe(ModelsServices.Loaded loaded) {
+        batchSize = loaded.batchSize;
+        runsCode = !loaded.kind.equals("arrays");
     }
 
+    /** Tells whether the model is Python code, which may have work between calls. */
     boolean runsCode() {
         return runsCode;
     }
@@ -188,7 +191,7 @@ final class CallQueue {
             tally.countBatch(size);
         }
         lane.jobs = List.of();
-        long most = Math.min(limits.batchSize, limits.queue);
+        long most = Math.min(batchSize, limits.queue);
         int expected = (int) Math.min(most, predictions + size);
         if (isClosed) {
             notifyAll();
@@ -320,7 +323,7 @@ final class CallQueue {
                 jobs.remove();
                 predictions -= weight(job);
                 batch.add(job);
-                if (job.mergeable == null || batch.size() >= limits.batchSize) {
+                if (job.mergeable == null || batch.size() >= batchSize) {
                     break;
                 }
             }

@@ -75,9 +75,7 @@ final class OpenModel {
                         lane -> {
                             ModelsServices.Loaded result =
                                     ModelsServices.loadModel(lane.model, lane.ticket);
-                            if (!result.kind.equals("arrays")) {
-                                queue.noteCode();
-                            }
+                            queue.describe(result);
                             return result;
                         });
         try {

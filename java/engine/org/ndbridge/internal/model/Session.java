@@ -108,7 +108,7 @@ final class Session implements AutoCloseable {
         Prediction prediction = new Prediction(home == null ? 0 : home.number, gpu, form, calls);
         Job job = new Job(Job.Kind.PREDICTION, isBatch ? prediction::runBatch : prediction::run);
         job.size = calls.size();
-        job.mergeable = model.loaded.merges && !isBatch ? prediction : null;
+        job.mergeable = model.loaded.batchSize > 1 && !isBatch ? prediction : null;
         if (home == null) {
             model.queue.submit(job);
         } else {
