@@ -74,7 +74,7 @@ class PythonModel(Model):
     def close(self) -> None:
         """Ends the model as a script ends: its `close`, its exit hooks, its tasks, its modules."""
         self._run_closers()
-        with unloading.freeing(self._folder.modules):
+        with unloading.freeing(self, self._folder.modules):
             self._gate.close()
             self._shared = self._open_session = None
             self._folder.unload()

@@ -3,14 +3,15 @@
 import contextlib
 import gc
 import io
-import itertools
+import sys
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 from ndbridge.system.memory import trim_heap
 
-_FILE_LAYERS = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO})
+_FILE_LAYERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
 
 class Globals:
@@ -22,14 +23,14 @@ class Globals:
 
 
 @contextlib.contextmanager
-def freeing(modules: Iterable[weakref.ref[Globals]]) -> Iterator[None]:
+def freeing(model: object, modules: Sequence[weakref.ref[Globals]]) -> Iterator[None]:
     """Surrounds the dropping of modules. Collects them, and empties those that are still held.
 
     Libraries hold a model's classes and functions in their caches, and with them its globals.
     """
     # The collector closes a file's layers in any order, which loses the upper ones' data. Files
     # that are held meanwhile go afterwards, from the top down.
-    files = _open_files()
+    files = _files_of([model, *(found.names for each in modules if (found := each()))])
     yield
     gc.collect()
     if survivors := [found for module in modules if (found := module()) is not None]:
@@ -40,8 +41,20 @@ def freeing(modules: Iterable[weakref.ref[Globals]]) -> Iterator[None]:
     trim_heap()
 
 
-def _open_files() -> list[Any]:
-    """Runs no bytecode while it holds every object: another thread's half-made tuple would fail."""
-    everything = itertools.chain.from_iterable(itertools.starmap(gc.get_objects, [()]))
-    objects, twins = itertools.tee(everything)
-    return list(itertools.compress(objects, map(_FILE_LAYERS.__contains__, map(type, twins))))
+def _files_of(roots: list[Any]) -> list[Any]:
+    """Returns the files that `roots` lead to, without going through any other module.
+
+    `gc.get_objects` would also hold the tuple that another thread is filling, which then fails.
+    """
+    seen = set(map(id, gc.get_referents(*sys.modules.copy().values())))
+    files = []
+    while roots:
+        files += (each for each in roots if issubclass(type(each), _FILE_LAYERS))
+        found = {id(each): each for each in filter(gc.is_tracked, gc.get_referents(*roots))}
+        roots = [
+            each
+            for key, each in found.items()
+            if key not in seen and not issubclass(type(each), ModuleType)
+        ]
+        seen.update(found)
+    return files
