@@ -47,7 +47,7 @@ def _files_of(roots: list[Any]) -> list[Any]:
     `gc.get_objects` would also hold the tuple that another thread is filling, which then fails.
     """
     seen = set(map(id, gc.get_referents(*sys.modules.copy().values())))
-    files = []
+    files: list[Any] = []
     while roots:
         files += (each for each in roots if issubclass(type(each), _FILE_LAYERS))
         found = {id(each): each for each in filter(gc.is_tracked, gc.get_referents(*roots))}

@@ -1,6 +1,9 @@
 package org.ndbridge.internal.model;
 
+import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
+
+import org.ndbridge.internal.array.BridgeArray;
 
 /** A manager for the arrays that a conversion needs for a moment. Most calls never make it. */
 final class Scratch implements AutoCloseable {
@@ -18,6 +21,11 @@ final class Scratch implements AutoCloseable {
             manager = newBaseManager();
         }
         return manager;
+    }
+
+    /** Returns the array, or a copy that this owns of another engine's, which may be freed soon. */
+    NDArray ours(NDArray array) {
+        return array instanceof BridgeArray ? array : manager().from(array);
     }
 
     /** Returns a manager that nothing holds, whose arrays go when they become unreachable. */
