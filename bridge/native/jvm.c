@@ -78,6 +78,9 @@ static bool threads_may_be_in_python(void) { return python_is_embedded || !calls
 
 /* Runs after the application's shutdown hooks, which may still use the engine. */
 static void JNICALL on_vm_death(jvmtiEnv *unused, JNIEnv *env) {
+  jmethodID close_models = (*env)->GetStaticMethodID(env, host_class, "closeModels", "()V");
+  (*env)->CallStaticVoidMethod(env, host_class, close_models);
+  (*env)->ExceptionClear(env);
   refuse_calls();
   if (!python_is_embedded) calls_finish_within(DRAIN_MILLISECONDS);
   jmethodID finish = (*env)->GetStaticMethodID(env, host_class, "finish", "()V");

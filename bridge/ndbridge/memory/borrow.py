@@ -202,7 +202,8 @@ def _borrow(
     low, high = (0, source.nbytes) if source.flags.forc else np.lib.array_utils.byte_bounds(source)
     context.register_borrowed(root, high - low)
     hold.on_done = on_done
-    return root
+    # The interface cannot name bfloat16.
+    return root if root.dtype == source.dtype else root.view(source.dtype)
 
 
 def _is_read_only(owner: Any) -> bool:

@@ -51,7 +51,9 @@ def _load_onnx(file: Path, request: Request) -> Model:
 
 
 def _find_script(request: Request) -> Path:
-    return Path(*scripts.find_script(request))
+    """For a script in a package, returns that package, which lies beside the requirements."""
+    folder, script = scripts.find_script(request)
+    return folder / Path(script).parts[0]
 
 
 def _satisfy_script(file: Path) -> str | None:

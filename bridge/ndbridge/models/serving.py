@@ -9,7 +9,7 @@ import numpy as np
 
 from ndbridge.errors import ClosedError
 from ndbridge.memory.dtypes import Array
-from ndbridge.models import loading
+from ndbridge.models import loading, long_numbers
 from ndbridge.models.interface import (
     Call,
     Description,
@@ -147,6 +147,7 @@ class ServedModel:
             if type(value) not in _ARRAYS:
                 if type(value) in (list, dict):
                     self._lend(value, originals)
+                    holder[key] = long_numbers.unpack(value)
             elif not self._takes_values:
                 holder[key] = dense(value)
             else:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ndbridge.errors import ClosedError, ModelError
 from ndbridge.models import lanes
-from ndbridge.models.binding import binds_by_name
+from ndbridge.models.binding import as_keywords, binds_by_name
 from ndbridge.models.interface import Call, Form, Response
 from ndbridge.models.python import content, loans, values
 from ndbridge.models.python.gate import Gate
@@ -65,7 +65,7 @@ class Parameters:
     ) -> tuple[Sequence[Any], dict[str, Any]]:
         """Returns the positional and the keyword arguments for a call's values."""
         if not self._takes_one and len(given) == 1 and type(given[0]) is dict:
-            return (), given[0]
+            return (), as_keywords(given[0], self.names)
         if not any(names) or not self._binds_by_name(names):
             return given, {}
         keywords: dict[Any, Any] = dict(zip(names, given, strict=True))
@@ -123,7 +123,8 @@ class CallablePredictor:
     def _call(self, call: Call, form: Form) -> Any:
         args, keywords = self._bind(call)
         with self._gate:
-            return self._convert([self._gate.run(self._open(), *args, **keywords)], form, args)
+            result = [self._gate.run(self._open(), *args, **keywords)]
+            return self._convert(result, form, call, args)
 
     def _call_batch(self, batch: Any, calls: Sequence[Call], form: Form) -> list[Any]:
         items = [self._item(call) for call in calls]
@@ -132,7 +133,8 @@ class CallablePredictor:
             results = self._gate.run(_listed, self._gate.run(batch, list(items)))
             if len(results) != len(calls):
                 raise ModelError(f"batch returned {len(results)} results for {len(calls)} inputs")
-            return [self._convert([results.pop()], form, [item]) for item in items[::-1]][::-1]
+            pairs = list(zip(calls, items, strict=True))[::-1]
+            return [self._convert([results.pop()], form, call, [x]) for call, x in pairs][::-1]
 
     def _open(self) -> Any:
         if self._target is None:
@@ -152,10 +154,11 @@ class CallablePredictor:
             raise ValueError(f"the items of a batch are tuples, and cannot name {list(keywords)}")
         return tuple(args)
 
-    def _convert(self, result: list[Any], form: Form, args: Sequence[Any]) -> Any:
+    def _convert(self, result: list[Any], form: Form, call: Call, args: Sequence[Any]) -> Any:
         if not is_stream(result[0]):
-            answers_rows = form == "response" and args and type(args[0]) is np.ndarray
-            return (content.write_predictions if answers_rows else CONVERTERS[form])(result)
+            if form == "response":
+                return content.answer(result, call, bool(args) and type(args[0]) is np.ndarray)
+            return CONVERTERS[form](result)
         if form == "response":
             head = Response(200, "OK", {}, [])
             return GeneratorStream(result[0], self._gate, content.write_chunk, head)

@@ -80,7 +80,15 @@ class Gate:
         trace = "".join(traceback.format_exception(error))
         if isinstance(error, ModuleNotFoundError):
             trace += requirements.advice(self._folder)
-        return f"the model failed:\n{trace}"
+        return f"the model failed: {_headline(error)}\n{trace}"
+
+
+def _headline(error: BaseException) -> str:
+    """Returns an error's type and message. Even its `__str__` is the model's code, and may fail."""
+    try:
+        return f"{type(error).__name__}: {str(error).strip()}".removesuffix(": ")
+    except Exception:
+        return type(error).__name__
 
 
 def _branch(context: Context) -> Context:

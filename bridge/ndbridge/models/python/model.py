@@ -9,7 +9,7 @@ from typing import Any
 
 from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.models.interface import Description, Model, Predictor, Request
-from ndbridge.models.python import unloading
+from ndbridge.models.python import serving_settings, unloading
 from ndbridge.models.python.callables import CallablePredictor, Parameters, is_generator, method
 from ndbridge.models.python.folders import Folder
 from ndbridge.models.python.gate import Gate
@@ -35,7 +35,7 @@ class PythonModel(Model):
         self._open_session: Any = None
         self._close: Callable[[], object] | None = None
         try:
-            self._start(script, {**request.arguments, **request.options})
+            self._start(script, {**request.arguments, **request.options}, request.gpu)
         except Exception as error:
             failure = error.with_traceback(None)  # Its frames hold the modules.
         else:
@@ -44,8 +44,8 @@ class PythonModel(Model):
             return
         self.close()
         if isinstance(failure, ModelError):
-            reason = str(failure).removeprefix("the model failed:\n")
-            raise MalformedModelError(f"{path / script} failed to load:\n{reason}")
+            reason = str(failure).removeprefix("the model failed: ")
+            raise MalformedModelError(f"{path / script} failed to load: {reason}")
         raise failure
 
     def new_predictor(self, gpu: int | None) -> Predictor:
@@ -88,13 +88,15 @@ class PythonModel(Model):
             except ModelError as error:
                 _log.warning("%s failed as it closed: %s", self._folder.path, str(error))
 
-    def _start(self, script: str, settings: dict[str, str]) -> None:
+    def _start(self, script: str, settings: dict[str, str], gpu: int | None) -> None:
         folder = self._folder
-        folder.script = ".".join(Path(script).with_suffix("").parts)
+        folder.script = serving_settings.module_of(script)
         with self._gate:
             module = self._gate.run(folder.load, folder.script)
-        if handle := _find_handler(module, settings.get("handler", "handle")):
-            self._start_handler(handle, str(folder.path), settings)
+        if _find_handler(module, settings.get("handler", "handle")):
+            self._shared = HandlerPredictor(module, self._gate, str(folder.path), gpu)
+            self._shared.warm_up(settings)
+            self.description = Description(str(folder.path), [], kind="handler")
         else:
             self._load(module, str(folder.path), settings)
         self.description = self.description._replace(calls_at_once=self._threads)
@@ -124,13 +126,6 @@ class PythonModel(Model):
             and self._open_session is None
             and not is_generator(target),
         )
-
-    def _start_handler(self, handle: Any, folder: str, settings: dict[str, str]) -> None:
-        if settings.get("rolling_batch", "disable").strip() != "disable":
-            raise NotImplementedError("djl-serving's rolling batch is not supported")
-        self._shared = handler = HandlerPredictor(handle, self._gate, folder)
-        handler.warm_up(settings)
-        self.description = Description(folder, [], kind="handler")
 
 
 def _is_runnable(target: object) -> bool:

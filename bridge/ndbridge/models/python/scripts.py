@@ -6,19 +6,18 @@ from pathlib import Path
 
 from ndbridge.models.files import search_folders
 from ndbridge.models.interface import Home, Request
+from ndbridge.models.python import serving_settings
 
 
 def find_script(request: Request) -> tuple[Path, str]:
     """Returns the model's folder, and the name of its main file there."""
-    path, script = request.path, request.options.get("entryPoint", "model.py").strip()
-    if script.startswith("djl_python."):
-        raise NotImplementedError(f"djl-serving's own handler {script} is not supported")
-    script = script if script.endswith(".py") else f"{script}.py"
+    path = request.path
+    scripts = serving_settings.scripts(request.options.get("entryPoint", "model.py"))
     folders = [path.parent] if path.is_file() else search_folders(path)
-    found = [folder for folder in folders if (folder / script).is_file()]
-    if not found or (path.is_file() and path.suffix == ".py" and path.name != script):
-        raise FileNotFoundError(f"runtime=python needs a {script}, and {path} has none")
-    return found[0].absolute(), script
+    found = [(x.absolute(), name) for x in folders for name in scripts if (x / name).is_file()]
+    if not found or (path.is_file() and path.suffix == ".py" and path.name not in scripts):
+        raise FileNotFoundError(f"runtime=python needs a {scripts[-1]}, and {path} has none")
+    return found[0]
 
 
 def home_of(request: Request) -> Home | None:

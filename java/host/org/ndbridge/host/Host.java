@@ -6,8 +6,10 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * What a process has only one of: the link to its Python. Not part of the public API.
@@ -17,6 +19,9 @@ import java.util.function.Consumer;
  * that uses the engine can still be collected.
  */
 public final class Host {
+
+    /** Each begins to close an open model as the JVM ends, and returns the wait for that. */
+    public static final Set<Supplier<Runnable>> AT_EXIT = ConcurrentHashMap.newKeySet();
 
     /** The version of the Python package, once that is connected. */
     public static volatile String version;
@@ -115,6 +120,13 @@ public final class Host {
         if (consumer != null) {
             consumer.accept(new String[] {level, logger, text});
         }
+    }
+
+    /** Called by the native library after the shutdown hooks, which may still use the models. */
+    static void closeModels() {
+        List<Runnable> waits = new ArrayList<>();
+        AT_EXIT.forEach(model -> waits.add(model.get()));
+        waits.forEach(Runnable::run);
     }
 
     /** Called by the native library as the JVM dies. */

@@ -69,7 +69,8 @@ final class Channel {
         encoder.encode(buffer == null ? resize(Protocol.CAPACITY) : buffer, function, args);
         ByteBuffer request = buffer;
         buffer = null;
-        long caller = Thread.currentThread().getId();
+        Thread thread = Thread.currentThread();
+        long caller = thread instanceof Deputy ? ((Deputy) thread).principal() : thread.getId();
         int status = Host.call(address, caller, deep ? Protocol.DEEP : Protocol.SHALLOW);
         if (status == Protocol.STACK_TOO_SMALL) {
             handedOver = true;

@@ -54,8 +54,9 @@ public final class BridgeModel extends PpModel {
     }
 
     @Override
-    public void load(Path modelPath, String prefix, Map<String, ?> options)
+    public void load(Path location, String prefix, Map<String, ?> options)
             throws IOException, MalformedModelException {
+        Path modelPath = ServingFile.behind(location);
         if (Files.notExists(modelPath)) {
             throw new FileNotFoundException("There is no model at " + modelPath.toAbsolutePath());
         }
@@ -221,7 +222,7 @@ public final class BridgeModel extends PpModel {
         // A Criteria has stored its arguments as the model's properties.
         Map<String, String> arguments = new HashMap<>(properties);
         arguments.remove("translatorFactory", PythonTranslatorFactory.class.getName());
-        Properties serving = PythonFolders.servingProperties(path);
+        Properties serving = ServingFile.read(path);
         String runtime = Consent.runtime(options, isPythonEngine, serving);
         texts.compute(Consent.RUNTIME, (key, mixed) -> runtime);
         if (Consent.PYTHON.equals(runtime)) {

@@ -7,7 +7,6 @@ import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 
 import org.ndbridge.internal.array.BridgeArray;
-import org.ndbridge.internal.call.ModelsServices;
 
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -71,7 +70,7 @@ final class Exchange<O> {
     }
 
     @SuppressWarnings("unchecked")
-    O result(ModelsServices.Reply reply) {
+    O result(Answer reply) {
         if (form.equals(RESPONSE)) {
             return (O) response(reply);
         }
@@ -88,7 +87,7 @@ final class Exchange<O> {
         return (O) (type == Iterator.class ? items : items.stream());
     }
 
-    <T> Items<T> items(ModelsServices.Reply reply, Function<Object, T> convert) {
+    <T> Items<T> items(Answer reply, Function<Object, T> convert) {
         return new Items<>(reply, convert, caller);
     }
 
@@ -130,7 +129,7 @@ final class Exchange<O> {
     }
 
     /** Runs a generator to its end, for a type that needs all its items. Text is joined. */
-    private Object whole(ModelsServices.Reply reply) {
+    private Object whole(Answer reply) {
         try (Stream<Object> items = items(reply, item -> item).stream()) {
             if (!form.equals(VALUE)) {
                 throw new IllegalArgumentException(
@@ -146,7 +145,7 @@ final class Exchange<O> {
         }
     }
 
-    private Output response(ModelsServices.Reply reply) {
+    private Output response(Answer reply) {
         List<?> fields = (List<?>) reply.value;
         Output output = new Output(((Long) fields.get(0)).intValue(), (String) fields.get(1));
         ((Map<?, ?>) fields.get(2))

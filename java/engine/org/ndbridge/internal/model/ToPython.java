@@ -59,7 +59,7 @@ final class ToPython {
         }
         if (value instanceof NDArray) {
             owner = owner == null ? ((NDArray) value).getManager() : owner;
-            return value;
+            return scratch.ours((NDArray) value);
         }
         if (value == null || value instanceof Boolean || isPlainNumber(value)) {
             return value;
