@@ -15,7 +15,7 @@ import ndbridge
 from ndbridge.memory.dtypes import BFLOAT16, cast
 from ndbridge.models import loading
 from ndbridge.models.interface import Request
-from ndbridge.models.onnx import session
+from ndbridge.models.onnx import cores, session
 from support import djl, java_command, models, output_of, run
 from support.onnx_models import save
 
@@ -126,6 +126,12 @@ def test_an_op_that_the_runtime_lacks_is_named(tmp_path):
         ndbridge.load_model(file)
 
 
+def test_a_damaged_node_is_refused(tmp_path):
+    file = save(tmp_path / "model.onnx", "(float[n] x) => (float[n] y) { y = Conv(x) }")
+    with pytest.raises(ndbridge.MalformedModelError, match="one of its nodes is damaged"):
+        ndbridge.load_model(file)
+
+
 def test_a_folder_that_nothing_recognises_says_what_it_holds_and_what_would_load(tmp_path):
     for name in ("model.safetensors", "config.json"):
         (tmp_path / name).write_text("{}")
@@ -204,6 +210,28 @@ def test_two_runs_are_in_the_runtime_at_once_while_python_goes_on(ocr_models):
             count = sum(frame.f_code is inside for frame in sys._current_frames().values())
         seen.set()
     assert (count, [job.result() for job in jobs]) == (2, [None, None])
+
+
+def test_a_lone_caller_gets_all_cores_and_each_of_a_crowd_one(tmp_path, monkeypatch):
+    library, threads, inside = session.onnxruntime(), [], threading.Barrier(1)
+    run_natively = library.InferenceSession.run
+
+    def noting(self, *arguments):
+        threads.append(self.get_session_options().intra_op_num_threads)
+        inside.wait(60)
+        return run_natively(self, *arguments)
+
+    monkeypatch.setattr(session, "usable_cores", lambda: 2)
+    monkeypatch.setattr(library.InferenceSession, "run", noting)
+    monkeypatch.setattr(cores._Callers, "crowded_until", 0)
+    with ndbridge.load_model(save(tmp_path / "model.onnx", DENSE, w=WEIGHT)) as model:
+        model.predict(ROWS)
+        inside = threading.Barrier(2)
+        with ThreadPoolExecutor(2) as callers:
+            np.testing.assert_equal(
+                list(callers.map(model.predict, [ROWS] * 2)), [ROWS @ WEIGHT] * 2
+            )
+    assert (threads[0], min(threads[1:])) == (2, 1)
 
 
 @pytest.mark.parametrize("name", ["v4 det", "v4 cls", "v4 rec", "v6 det", "v6 rec"])

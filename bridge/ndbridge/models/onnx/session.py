@@ -12,6 +12,7 @@ import numpy as np
 from ndbridge.memory.dtypes import Array
 from ndbridge.models import exiting, lanes
 from ndbridge.models.interface import Request, Spec
+from ndbridge.models.onnx.cores import EitherSession
 from ndbridge.models.onnx.failures import Failures, summary
 from ndbridge.programs import guards, onnx_format, rewrites
 from ndbridge.programs.graph import Program
@@ -21,6 +22,7 @@ from ndbridge.system.processes import usable_cores
 OPTIONS = frozenset({"CMLNumThreads", "predictors"})
 
 _MOST_THREADS = 1024
+_MOST_BYTES_KEPT_TWICE = 128 << 20
 _ONLY_FATAL_LOGS = 4
 
 
@@ -39,12 +41,14 @@ class GraphSession:
 
     def __init__(self, program: Program, specs: Sequence[Spec], request: Request) -> None:
         """Takes over `program`, whose weights the runtime copies. `specs` are its inputs."""
-        threads = request.count("CMLNumThreads", 0, _MOST_THREADS) or usable_cores()
-        rewrites.rewrite(program)
-        guards.guard(program)
+        try:
+            rewrites.rewrite(program)
+            guards.guard(program)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise UnrunnableError(f"one of its nodes is damaged ({error!r})") from error
         self._specs, self._names = specs, [value.name for value in program.graph.inputs]
         self._failures = Failures(program.graph)
-        self._held = [_open(program, threads, request.gpu)]
+        self._held = [_open(program, request)]
         weakref.finalize(self, _free, self._held).atexit = False
 
     def run(self, arrays: Sequence[Array]) -> list[Any]:
@@ -77,14 +81,27 @@ def onnxruntime() -> Any:
     return module
 
 
-def _open(program: Program, threads: int, gpu: int | None) -> Any:
+def _open(program: Program, request: Request) -> Any:
+    """Returns what runs the program, which has copied the weights."""
+    written, cores = onnx_format.write(program), usable_cores() // (request.workers or 1)
+    if threads := request.count("CMLNumThreads", 0, _MOST_THREADS):
+        return _session(*written, threads, request.gpu)
+    wide = _session(*written, max(cores, 1), request.gpu)
+    size = sum(array.nbytes for array in program.graph.constants.values())
+    if cores < 2 or request.gpu is not None or size > _MOST_BYTES_KEPT_TWICE:
+        return wide
+    return EitherSession(wide, _session(*written, 1, None), cores)
+
+
+def _session(content: bytes, weights: dict[str, Array], threads: int, gpu: int | None) -> Any:
     ort = onnxruntime()
     options = ort.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_LOGS
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # Which would keep a plan for each shape that it has seen.
+    # A thread that spins while it waits for work keeps a core from others.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    content, weights = onnx_format.write(program)
     arrays = list(map(_readable, weights.values()))
     values = list(map(ort.OrtValue.ortvalue_from_numpy, arrays))
     options.add_external_initializers(list(weights), values)
