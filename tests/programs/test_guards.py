@@ -88,7 +88,7 @@ CASES = {
 UNGUARDED = """
     import pathlib, runpy, sys
     from ndbridge.programs import guards
-    guards.guard = lambda program: None
+    guards.guard = lambda *_: None
     test = runpy.run_path(sys.argv[1])
     test["load"](pathlib.Path(sys.argv[2]), sys.argv[3])(test["CASES"][sys.argv[3]][2])
 """

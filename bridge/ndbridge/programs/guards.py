@@ -17,12 +17,15 @@ from ndbridge.programs.graph import Graph, Node, Program
 
 TOO_SMALL = "its picture is smaller than its filter"
 
+_SWEPT_RELEASE = (1, 32)
 _FARTHEST_PLACE = 1e6
 _SMALLEST: dict[int, int] = {TensorProto.INT32: -(2**31), TensorProto.INT64: -(2**63)}
 
 
-def guard(program: Program) -> None:
-    """Adds the guards to all the program's graphs."""
+def guard(program: Program, runtime_version: str) -> None:
+    """Adds to all the program's graphs the guards that this release of ONNX Runtime needs."""
+    is_older = tuple(map(int, runtime_version.split(".")[:2])) < _SWEPT_RELEASE
+    guards = _GUARDS | ({"TopK": _guard_rows} if is_older else {})
     graphs = list(program.graph.walk())
     constants = {name: x for graph in graphs for name, x in graph.constants.items()}
     types = functools.cache(functools.partial(onnx_format.element_types, program))
@@ -42,8 +45,8 @@ def guard(program: Program) -> None:
                         _guard_division(node, divisions[node])
                     elif node.op == "Conv" and node.inputs[1] in constants:
                         _guard_channels(node, constants[node.inputs[1]], known)
-                    elif node.op in _GUARDS:
-                        _GUARDS[node.op](node)
+                    elif node.op in guards:
+                        guards[node.op](node)
                     graph.nodes.append(node)
 
 
@@ -112,6 +115,21 @@ def _guard_size(node: Node, operand: int = 0) -> None:
     node.inputs[operand] = refuse_if(emit("Shape", x).equals(0), "an operand is empty", x).name
 
 
+def _guard_steps(layer: Node) -> None:
+    """Older releases of the runtime also read past an input that is too narrow."""
+    _guard_size(layer)
+    x, weight = (Tensor(name, FLOAT32) for name in layer.inputs[:2])
+    width, wanted = (emit("Gather", emit("Shape", each), [2]) for each in (x, weight))
+    layer.inputs[0] = refuse_if(~width.equals(wanted), "a step has the wrong size", x).name
+
+
+def _guard_rows(top: Node) -> None:
+    if len(top.inputs) > 1:
+        x, count = Tensor(top.inputs[0], FLOAT32), Tensor(top.inputs[1], INT64)
+        is_bad = emit("Size", x).equals(0) & ~count.equals(0)
+        top.inputs[0] = refuse_if(is_bad, "an operand is empty", x).name
+
+
 def _guard_unique(node: Node) -> None:
     if "axis" in node.attributes:
         _guard_size(node)
@@ -137,7 +155,7 @@ def _guard_grid(sampling: Node) -> None:
 
 
 _GUARDS: dict[str, Callable[[Node], None]] = {
-    **dict.fromkeys(("LSTM", "GRU", "RNN"), _guard_size),
+    **dict.fromkeys(("LSTM", "GRU", "RNN"), _guard_steps),
     **dict.fromkeys(("ConvTranspose", "InstanceNormalization"), _guard_sample),
     **dict.fromkeys(pictures.POOLS, _guard_picture),
     "GridSample": _guard_grid,

@@ -41,9 +41,10 @@ class GraphSession:
 
     def __init__(self, program: Program, specs: Sequence[Spec], request: Request) -> None:
         """Takes over `program`, whose weights the runtime copies. `specs` are its inputs."""
+        version = onnxruntime().__version__
         try:
             rewrites.rewrite(program)
-            guards.guard(program)
+            guards.guard(program, version)
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise UnrunnableError(f"one of its nodes is damaged ({error!r})") from error
         self._specs, self._names = specs, [value.name for value in program.graph.inputs]

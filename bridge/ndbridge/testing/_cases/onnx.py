@@ -97,7 +97,7 @@ def input_closed_during_onnx_run(control: bool) -> None:
 
 def _refuses(folder: Path, control: bool, *arrays: Array) -> None:
     if control:
-        s.replace("ndbridge.programs.guards", "guard", lambda _: None)
+        s.replace("ndbridge.programs.guards", "guard", lambda *_: None)
     with ndbridge.load_model(folder) as model:
         try:
             answer = model.predict(*arrays)
