@@ -244,7 +244,7 @@ def test_without_paddle_all_else_works_and_the_rest_says_what_to_install(paddle_
 
 
 def test_doctor_passes_here_and_names_a_missing_java(tmp_path):
-    assert output_of(run(sys.executable, "-m", "ndbridge", "doctor")).count("ok  ") == 7
+    assert output_of(run(sys.executable, "-m", "ndbridge", "doctor")).count("ok  ") == 8
     done = run(sys.executable, "-m", "ndbridge", "doctor", JAVA_HOME=tmp_path)
     assert done.returncode == 1
     assert "FAILED  Java: there is no java in JAVA_HOME" in done.stdout

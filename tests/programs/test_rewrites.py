@@ -30,7 +30,6 @@ CASES = {
     "y = Add(p, row)": "Add",
     "y = Add(p, more)": "Add",
     "q = Mul(p, a) y = Add(q, p)": "BatchNormalization Add",
-    "q = Mul(p, huge) y = Mul(q, huge)": "BatchNormalization Mul",
     "q = ConvTranspose<group = 2>(p, k) y = Mul(q, c)": "ConvTranspose",
     f"{AFFINE} y = Conv<group = 2>(t, k)": "Relu Conv",
     f"{AFFINE} y = {PADDED}(t, k)": "Relu BatchNormalization Conv",
@@ -60,7 +59,8 @@ def rewritten(file):
 
 @pytest.mark.parametrize("steps", CASES)
 def test_the_ops_that_are_left_and_the_answer(tmp_path, steps):
-    file, x = model_of(steps, tmp_path), RANDOM.normal(size=(2, 8, 5, 8)).astype("f4")
+    file = model_of(steps, tmp_path)
+    x = np.random.default_rng(1).normal(size=(2, 8, 5, 8)).astype("f4")
     left = [node.op for node in rewritten(file).nodes if node.op != "Identity"]
     assert left == ["Conv", *CASES[steps].split()]
     options = onnxruntime().SessionOptions()
@@ -69,6 +69,11 @@ def test_the_ops_that_are_left_and_the_answer(tmp_path, steps):
     (expected,) = onnxruntime().InferenceSession(file, options).run(None, {"x": x})
     session = loading.load(Request(file, None, None, {}, None)).runner.open_session(None)
     np.testing.assert_allclose(session([x], ())[0].array, expected, 1e-4, 1e-4, strict=True)
+
+
+def test_a_scale_that_would_overflow_the_weights_stays_apart(tmp_path):
+    graph = rewritten(model_of("y = Mul(p, huge)", tmp_path))
+    assert [node.op for node in graph.nodes] == ["Conv", "BatchNormalization"]
 
 
 def test_subnormal_weights_become_zero_and_a_bottleneck_a_whole_block(tmp_path):

@@ -6,6 +6,7 @@ import site
 import sys
 import sysconfig
 import threading
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from ndbridge.environment import cache, requirements_file
@@ -67,7 +68,8 @@ def advice(model_folder: Path) -> str:
     if not file.is_file():
         return ""
     install = [sys.executable, "-m", "pip", "install"]
-    if importlib.util.find_spec("pip") is None:  # As in the environments that uv makes.
+    # Asking every finder for pip makes setuptools drop its distutils, without which Paddle fails.
+    if PathFinder.find_spec("pip") is None:  # As in the environments that uv makes.
         install = ["uv", "pip", "install", "--python", sys.executable]
     command = shell.quote([*install, *_sources(model_folder), "-r", str(file)])
     return f"\nThe model lists what it needs in {file}. To install that, run: {command}"
