@@ -23,10 +23,8 @@ TARGETS = {
     "onnx": ([*PYTHONS, "3.14"], [*PLATFORMS, "aarch64-manylinux_2_28"]),
     "paddle": (PYTHONS, PLATFORMS),
 }
-LIMITS = [
-    "numpy<2.5",  # Every Python from 3.11 on then gets the NumPy that the tests run on.
-    "ml_dtypes<0.6",  # It must also import in the worker of a model that asks for NumPy 1.
-]
+# Every Python from 3.11 on then gets the NumPy that the tests run on.
+LIMITS = ["numpy<2.5"]
 
 
 def uv(*arguments, text=""):
