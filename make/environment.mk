@@ -7,7 +7,7 @@ pins: $(VENV)/pins
 # Also needs Maven and GnuPG.
 test-installation: $(VENV)/test $(VENV)/pins
 	$(GRADLE) stageTests
-	$(BIN)/pytest tests/installation.py
+	$(BIN)/pytest tests/environment/installation.py
 
 $(VENV)/pins: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --group pins

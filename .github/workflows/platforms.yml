@@ -64,4 +64,4 @@ jobs:
           python -m venv .venv
           python=$(find .venv/* -maxdepth 1 -name python -o -name python.exe)
           "$python" -m pip install pytest "$(echo dist/*-"$TAG".whl)$EXTRA"
-          "$python" -m pytest --noconftest -ra tests/test_system.py tests/platforms/suite.py
+          "$python" -m pytest --noconftest -ra tests/system/test_system.py tests/platforms/suite.py

@@ -8,7 +8,7 @@ unset NDBRIDGE_PYTHON VIRTUAL_ENV PYTHONPATH
 root=$(cd "$(dirname "$0")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ndbridge/$(basename "$0")
 pip=("$root/.venv/bin/python" -m pip --quiet)
-suite=(--noconftest -p no:cacheprovider -ra tests/test_system.py tests/platforms/suite.py)
+suite=(--noconftest -p no:cacheprovider -ra tests/system/test_system.py tests/platforms/suite.py)
 mkdir -p "$cache"
 cd "$root"
 read -ra dependencies < <(sed -n 's/^\(dependencies\|onnx\) = \[\(.*\)\]/\2/p' pyproject.toml |

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from differential.arguments import Array, Index
+from ops.differential.arguments import Array, Index
 
 # Random, not about values, or not implemented by the PyTorch engine. Other tests cover these.
 NOT_COMPARED = (

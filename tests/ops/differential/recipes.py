@@ -9,7 +9,7 @@ import math
 import jpype
 import numpy as np
 
-from differential.arguments import SHAPES, Array
+from ops.differential.arguments import SHAPES, Array
 from support import djl
 
 RECIPES = {}

@@ -28,29 +28,33 @@ PATH = re.compile(r"(?<![\w/.-])(?:bridge|examples|java|scripts|tests)/[\w/.-]*\
 # Commands that build, install or take long. Each is known by some of its words, and has the test
 # that takes the same steps in a scratch folder.
 COMMANDS = {
-    "make demo": "test_examples.py::test_java_and_python_see_the_same_cat",
-    "resnet/classify.py": "test_examples.py::test_java_and_python_see_the_same_cat",
-    "examples/ocr/": "test_examples.py::test_ocr_reads_english_and_chinese",
-    "examples/tickets/": "test_examples.py::test_tickets_are_triaged_from_java",
-    "examples/train/": "test_examples.py::test_training_reaches_95_percent_on_digits",
+    "make demo": "examples/test_examples.py::test_java_and_python_see_the_same_cat",
+    "resnet/classify.py": "examples/test_examples.py::test_java_and_python_see_the_same_cat",
+    "examples/ocr/": "examples/test_examples.py::test_ocr_reads_english_and_chinese",
+    "examples/tickets/": "examples/test_examples.py::test_tickets_are_triaged_from_java",
+    "examples/train/": "examples/test_examples.py::test_training_reaches_95_percent_on_digits",
     "examples/fine-tune/": (
         "gradients/test_fine_tuning.py::test_the_example_raises_the_accuracy_on_unseen_pictures"
     ),
-    "pip install": "test_process.py::test_a_wheel_built_from_the_sdist_runs_outside_the_checkout",
-    "ndbridge doctor": "test_process.py::test_doctor_passes_here_and_names_a_missing_java",
-    "publishToMavenLocal": "test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
-    "examples/spring-boot": "test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
-    "spark-submit": "test_hosts.py::test_spark_survives_a_killed_executor",
-    "org.ndbridge.Prepare": (
-        "test_environment.py::test_a_prepared_cache_works_moved_read_only_and_offline"
+    "pip install": (
+        "jvm/hosting/test_process.py::test_a_wheel_built_from_the_sdist_runs_outside_the_checkout"
     ),
-    "tar -czf": "installation.py::test_gradle_with_no_python_and_an_archive",
-    "mvn compile": "installation.py::test_maven_with_one_dependency",
-    "App model python": "installation.py::test_maven_with_one_dependency",
+    "ndbridge doctor": (
+        "jvm/hosting/test_process.py::test_doctor_passes_here_and_names_a_missing_java"
+    ),
+    "publishToMavenLocal": "examples/test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
+    "examples/spring-boot": "examples/test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
+    "spark-submit": "examples/test_hosts.py::test_spark_survives_a_killed_executor",
+    "org.ndbridge.Prepare": (
+        "environment/test_environment.py::test_a_prepared_cache_works_moved_read_only_and_offline"
+    ),
+    "tar -czf": "environment/installation.py::test_gradle_with_no_python_and_an_archive",
+    "mvn compile": "environment/installation.py::test_maven_with_one_dependency",
+    "App model python": "environment/installation.py::test_maven_with_one_dependency",
     "ndbridge audit": (
         "testing/test_audit.py::test_a_finding_becomes_a_test_that_needs_only_junit_and_the_engine"
     ),
-    "ndbridge run": "test_manual.py::test_ndbridge_run_works_as_written",
+    "ndbridge run": "manual/test_manual.py::test_ndbridge_run_works_as_written",
 }
 NEED_NO_TEST = ("export ", "cd ", "make test")
 

@@ -7,9 +7,9 @@ import zlib
 import jpype
 import numpy as np
 
-from differential.arguments import Arguments, on
-from differential.differences import DIFFERENCES, NOT_COMPARED, excuse
-from differential.recipes import RECIPES
+from ops.differential.arguments import Arguments, on
+from ops.differential.differences import DIFFERENCES, NOT_COMPARED, excuse
+from ops.differential.recipes import RECIPES
 from support import ROOT, djl
 
 CALLS = 120
