@@ -18,17 +18,23 @@ _PACKAGES = "requirements"
 _EXTRAS = {
     "onnx": ("ONNX Runtime", ("onnx", "onnxruntime")),
     "paddle": ("PaddlePaddle", ("paddle",)),
+    "hub": ("Hugging Face's client", ("onnx", "onnxruntime", "huggingface_hub", "tokenizers")),
+    "torch": ("PyTorch", ("huggingface_hub", "torch", "transformers", "sentence_transformers")),
+    "ocr": ("OpenCV and PDFium", ("onnx", "onnxruntime", "cv2", "pypdfium2", "yaml")),
 }
 _NEWEST_PYTHON_FOR_PADDLE = (3, 13)
 
 _path_lock = threading.Lock()
 
 
-def need(extra: str, what_needs: str) -> None:
-    """Makes the packages of an extra of ndbridge importable, or says what to install."""
+def need(extra: str, what_needs: str, gpu: bool = False) -> str | None:
+    """Makes the packages of an extra of ndbridge importable, or says what to install.
+
+    Where they conflict with what is loaded, returns the Python that the model must run in instead.
+    """
     name, modules = _EXTRAS[extra]
     if all(map(importlib.util.find_spec, modules)):
-        return
+        return None
     if (own := cache.current()) is None:
         raise NotImplementedError(
             f"{what_needs} {name}, which is not installed in {sys.executable}: install ndbridge "
@@ -37,6 +43,7 @@ def need(extra: str, what_needs: str) -> None:
     for layer in layers(own, extra):
         with _path_lock:
             _activate(layer)
+    return None
 
 
 def satisfy(model_folder: Path) -> str | None:
