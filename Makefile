@@ -64,7 +64,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 
 $(VENV)/package: pyproject.toml build.gradle $(NATIVE_SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[paddle,maven]'
+	$(BIN)/python -m pip install --quiet --editable '.[paddle,ocr,maven]'
 	@touch $@
 
 $(VENV)/demo $(VENV)/test $(VENV)/bench $(VENV)/fuzz: $(VENV)/%: pyproject.toml | $(VENV)/package
