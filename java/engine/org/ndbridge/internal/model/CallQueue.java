@@ -22,11 +22,6 @@ import java.util.function.Function;
  */
 final class CallQueue {
 
-    /** A lane expects a batch's callers back for this part of the time that the batch took. */
-    private static final int GATHERING_DIVISOR = 4;
-
-    private static final long MOST_GATHERING_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
-
     final Tally tally = new Tally();
 
     private final ModelsServices.Prepared limits;
@@ -204,22 +199,12 @@ final class CallQueue {
     }
 
     /**
-     * Lets the callers of a batch come back before the next begins. They would otherwise split into
-     * two groups that take turns, at half the rate. A caller that is alone never waits for this.
+     * Gives a lane its next batch once it has handed out its results, so that callers who came
+     * straight back are in it. An earlier choice would split them into two groups that take turns.
      */
-    void gather(Lane lane, long took) {
-        long end = System.nanoTime() + Math.min(took / GATHERING_DIVISOR, MOST_GATHERING_NANOS);
-        for (long left; lane.expected > 0 && (left = end - System.nanoTime()) > 0; ) {
-            if (left > Job.SPIN_NANOS) {
-                LockSupport.parkNanos(this, left);
-            } else {
-                Thread.onSpinWait();
-            }
-        }
-        synchronized (this) {
-            lane.expected = 0;
-            takeWaiting(lane);
-        }
+    synchronized void resume(Lane lane) {
+        lane.expected = 0;
+        takeWaiting(lane);
     }
 
     /** Returns the ticket under which a lane may idle in Python, or 0 if it is needed. */

@@ -33,7 +33,7 @@ final class Lane extends Thread implements Deputy {
     /** What Python knows those jobs by. */
     long ticket;
 
-    /** How many waiting calls it expects for its next batch, or 0. */
+    /** While it hands out results: how many waiting calls would fill its next batch. Else 0. */
     volatile int expected;
 
     /** The ticket under which the model has this thread between calls, or 0. */
@@ -121,7 +121,6 @@ final class Lane extends Thread implements Deputy {
     private void serve() {
         List<Job> batch = jobs;
         principal = batch.get(0).caller.getId();
-        long start = System.nanoTime();
         List<?> results = null;
         Throwable failure = null;
         try {
@@ -132,7 +131,6 @@ final class Lane extends Thread implements Deputy {
         } catch (RuntimeException | Error e) {
             failure = e;
         }
-        long took = System.nanoTime() - start;
         boolean[] isWanted = queue.finish(this, failure == null);
         for (int i = 0; i < batch.size(); i++) {
             if (isWanted[i]) {
@@ -147,7 +145,7 @@ final class Lane extends Thread implements Deputy {
             }
         }
         if (expected > 0) {
-            queue.gather(this, took);
+            queue.resume(this);
         }
     }
 }
