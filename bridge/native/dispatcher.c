@@ -9,7 +9,7 @@ enum { MAX_ARRAYS = 8, MAX_PLANS = 32 };
 /* The count of a call's arguments, and the kind of each that may be an array: the address of an
  * array's dtype, plus one if it has no axis, or else that of the argument's type. */
 struct key {
-  Py_ssize_t count;
+  Py_ssize_t count, era;
   uintptr_t kinds[MAX_ARRAYS];
 };
 
@@ -27,12 +27,22 @@ typedef struct {
   struct plan *plans;
 } Dispatcher;
 
-static PyObject *dispatcher_type, *recorder_name, *sees_all_name;
+/* Two kernels of one op. It holds both. */
+typedef struct {
+  PyObject head;
+  PyObject *first, *second;
+  Py_ssize_t least;
+} Either;
+
+static PyObject *dispatcher_type, *either_type, *recorder_name, *sees_all_name;
+
+/* No plan of an earlier era is followed. */
+static Py_ssize_t era;
 
 static PyObject *object_of(uintptr_t kind) { return (PyObject *)(kind & ~(uintptr_t)1); }
 
 static struct key key_of(const Dispatcher *self, PyObject *args) {
-  struct key key = {.count = py.PyTuple_Size(args)};
+  struct key key = {.count = py.PyTuple_Size(args), .era = era};
   for (int i = 0; i < self->array_count && self->positions[i] < key.count; i++) {
     NumpyArray *array = (NumpyArray *)py.PyTuple_GetItem(args, self->positions[i]);
     bool is_plain = array->head.type == ndarray_type;
@@ -115,13 +125,64 @@ static PyObject *dispatcher(PyObject *module, PyObject *args) {
   return &self->head;
 }
 
+static PyObject *forget_plans(PyObject *module, PyObject *unused) {
+  era++;
+  return py_hold(py.None);
+}
+
+static bool has_array_of(PyObject *args, Py_ssize_t least) {
+  for (Py_ssize_t at = 0, count = py.PyTuple_Size(args); at < count; at++) {
+    NumpyArray *array = (NumpyArray *)py.PyTuple_GetItem(args, at);
+    if (array->head.type != ndarray_type) continue;
+    Py_ssize_t size = 1;
+    for (int axis = 0; axis < array->ndim; axis++) size *= array->shape[axis];
+    if (size >= least) return true;
+  }
+  return false;
+}
+
+static PyObject *run_either(Either *self, PyObject *args, PyObject *named) {
+  if (self->least == 0 || has_array_of(args, self->least)) {
+    PyObject *result = py.PyObject_CallObject(self->first, args);
+    if (result != py.NotImplemented) return result;
+    py.Py_DecRef(result);
+  }
+  return py.PyObject_CallObject(self->second, args);
+}
+
+static void free_either(Either *self) {
+  py.Py_DecRef(self->first);
+  py.Py_DecRef(self->second);
+  py.Py_DecRef(self->head.type);
+  py.PyObject_Free(self);
+}
+
+static PyObject *either(PyObject *module, PyObject *args) {
+  PyObject *first, *second;
+  Py_ssize_t least;
+  if (!py.PyArg_ParseTuple(args, "OnO", &first, &least, &second)) return NULL;
+  Either *self = (Either *)py.PyType_GenericAlloc(either_type, 0);
+  if (self == NULL) return NULL;
+  self->first = py_hold(first);
+  self->second = py_hold(second);
+  self->least = least;
+  return &self->head;
+}
+
 bool dispatcher_init(PyObject *module) {
-  static PyMethodDef methods[] = {{"dispatcher", dispatcher, METH_VARARGS}, {NULL}};
+  static PyMethodDef methods[] = {{"dispatcher", dispatcher, METH_VARARGS},
+                                  {"either", either, METH_VARARGS},
+                                  {"forget_plans", forget_plans, METH_NOARGS},
+                                  {NULL}};
+  static PyType_Slot either_slots[] = {{Py_tp_call, run_either}, {Py_tp_dealloc, free_either}, {0}};
+  static PyType_Spec either_spec = {"ndbridge._native.Either", sizeof(Either), 0,
+                                    Py_TPFLAGS_DISALLOW_INSTANTIATION, either_slots};
   static PyType_Slot slots[] = {{Py_tp_call, run}, {0}};
   static PyType_Spec spec = {"ndbridge._native.Dispatcher", sizeof(Dispatcher), 0,
                              Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
   return (recorder_name = py.PyUnicode_InternFromString("recorder")) != NULL &&
          (sees_all_name = py.PyUnicode_InternFromString("recorder_sees_all")) != NULL &&
          (dispatcher_type = py.PyType_FromSpec(&spec)) != NULL &&
+         (either_type = py.PyType_FromSpec(&either_spec)) != NULL &&
          py.PyModule_AddFunctions(module, methods) == 0;
 }

@@ -56,7 +56,7 @@ typedef struct {
   const char *doc;
 } PyMemberDef;
 
-enum { T_BOOL = 14, T_OBJECT_EX = 16, T_LONGLONG = 17, T_PYSSIZET = 19, READONLY = 1 };
+enum { T_OBJECT = 6, T_BOOL = 14, T_OBJECT_EX = 16, T_LONGLONG = 17, T_PYSSIZET = 19, READONLY = 1 };
 
 typedef struct {
   int slot;
@@ -166,14 +166,15 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(void, Py_IncRef, (PyObject *))                                                      \
   X(int, Py_IsInitialized, (void))
 
-#define PYTHON_VARIABLES(X)                   \
-  X(PyObject, Ellipsis, _Py_EllipsisObject)   \
-  X(PyObject, False, _Py_FalseStruct)         \
-  X(PyObject, Float, PyFloat_Type)            \
-  X(PyObject, None, _Py_NoneStruct)           \
-  X(PyObject, True, _Py_TrueStruct)           \
-  X(PyObject *, KeyError, PyExc_KeyError)     \
-  X(PyObject *, TypeError, PyExc_TypeError)   \
+#define PYTHON_VARIABLES(X)                             \
+  X(PyObject, Ellipsis, _Py_EllipsisObject)             \
+  X(PyObject, False, _Py_FalseStruct)                   \
+  X(PyObject, Float, PyFloat_Type)                      \
+  X(PyObject, None, _Py_NoneStruct)                     \
+  X(PyObject, NotImplemented, _Py_NotImplementedStruct) \
+  X(PyObject, True, _Py_TrueStruct)                     \
+  X(PyObject *, KeyError, PyExc_KeyError)               \
+  X(PyObject *, TypeError, PyExc_TypeError)             \
   X(PyObject *, ValueError, PyExc_ValueError)
 
 struct python_api {

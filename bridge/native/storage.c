@@ -8,9 +8,10 @@
 typedef struct {
   PyObject head;
   PyObject *root_reference, *origin;
-  long long key;
+  PyObject *readers, *checksum, *writer, *constants; /* For gradients. NULL reads as None. */
+  long long key, version;
   Py_ssize_t nbytes;
-  char borrowed, exposed;
+  char borrowed, exposed, holds_result;
 } Storage;
 
 PyObject *ndarray_type;
@@ -47,6 +48,10 @@ static PyObject *on_root_death(Storage *self, PyObject *args, PyObject *named) {
 
 static void free_storage(Storage *self) {
   py.Py_DecRef(self->origin);
+  py.Py_DecRef(self->readers);
+  py.Py_DecRef(self->checksum);
+  py.Py_DecRef(self->writer);
+  py.Py_DecRef(self->constants);
   py.Py_DecRef(self->head.type);
   py.PyObject_Free(self);
 }
@@ -170,6 +175,12 @@ bool storage_init(PyObject *module) {
       {"borrowed", T_BOOL, offsetof(Storage, borrowed), READONLY},
       {"exposed", T_BOOL, offsetof(Storage, exposed)},
       {"origin", T_OBJECT_EX, offsetof(Storage, origin)},
+      {"version", T_LONGLONG, offsetof(Storage, version)},
+      {"holds_result", T_BOOL, offsetof(Storage, holds_result)},
+      {"readers", T_OBJECT, offsetof(Storage, readers)},
+      {"checksum", T_OBJECT, offsetof(Storage, checksum)},
+      {"writer", T_OBJECT, offsetof(Storage, writer)},
+      {"constants", T_OBJECT, offsetof(Storage, constants)},
       {NULL},
   };
   static PyType_Slot slots[] = {

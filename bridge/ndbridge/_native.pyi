@@ -44,6 +44,17 @@ def dispatcher(
     `recorder_sees_all`.
     """
 
+def either(
+    first: Callable[..., Any], least: int, second: Callable[..., Any], /
+) -> Callable[..., Any]:
+    """Returns a function that calls `first` if some array that it gets has `least` elements.
+
+    It calls `second` if none has, or if `first` returns `NotImplemented`.
+    """
+
+def forget_plans() -> None:
+    """Has every dispatcher choose anew."""
+
 # storage.c
 
 class Storage:
@@ -57,6 +68,18 @@ class Storage:
     """Whether code outside the engine has been able to write to this memory."""
     origin: str
     """In guard mode, where the memory was made."""
+    version: int
+    """Counts the engine's writes while a gradient is recorded."""
+    holds_result: bool
+    """Whether a recorded op wrote here."""
+    readers: Any
+    """Weak references to what the graph has saved of this version, as a set, or None."""
+    checksum: int | None
+    """That of the whole storage, while it holds a recorded result and other code can write it."""
+    writer: Any
+    """The node whose result was written here, if plain arrays showed this memory before that."""
+    constants: Any
+    """While there is a writer, the plain views that are meant to be outside the graph, by id."""
 
 storages: Table[Storage]
 """Every live storage, by the id of its root."""

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ndbridge.memory.dtypes import Array, DType, cast, name_of
-from ndbridge.ops import plans, rules
+from ndbridge.ops import plans, rules, selection
 from ndbridge.ops.dispatch import Op
 from ndbridge.ops.plans import Plan
-from ndbridge.ops.registry import kernels
 from ndbridge.ops.values import writable
 
 
@@ -51,7 +50,7 @@ class Derived(Op):
 
     def _plan(self, args: list[Any]) -> Plan:
         dtype, order = self.check_fit(args), self._order
-        kernel = kernels[self.base.name, "numpy"]
+        kernel = selection.select(self.base.name, dtype, self.operands(args))[-1]
         compute = self._converting(kernel, dtype, args[::order])
 
         def replace(*operands: Any) -> Any:

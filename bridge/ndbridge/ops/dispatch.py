@@ -1,16 +1,17 @@
 """From an op and its arguments to a kernel: operands, dtypes, backend, and the result's memory."""
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Protocol
 
 from numpy import ndarray
 
 from ndbridge import _native
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import BOOL, Array, DType, cast
-from ndbridge.ops import by_value, plans, rules, stacks
+from ndbridge.ops import by_value, plans, rules, selection, stacks
 from ndbridge.ops.operands import as_array, as_indices
 from ndbridge.ops.plans import Plan, Step
 from ndbridge.ops.registry import Kernel, kernels
@@ -158,12 +159,12 @@ class Op:
 
     def execute(self, args: list[Any]) -> Any:
         """Runs the op on its default kernel, which records nothing unless it is a composite."""
-        sparse = kernels.get((self.name, "sparse"))
-        if sparse is not None and Sparse in map(type, args):
-            result = sparse.function(*args)
+        if Sparse in map(type, args):
+            first = selection.select(self.name, None, args)[0]
+            result = first.function(*args) if first.backend == "sparse" else NotImplemented
             if result is not NotImplemented:
                 return result if isinstance(result, Sparse) else context.adopt(result)
-        if (self.name, "numpy") not in kernels:
+        if not selection.has_kernel(self.name):
             return self.compose(args)
         return self._follow_plan(args)
 
@@ -171,7 +172,7 @@ class Op:
         """Runs the op as a composite of others."""
         kernel = kernels.get((self.name, "composite"))
         if kernel is None:
-            raise TypeError(f"{self.name} has no numpy kernel")
+            raise TypeError(f"{self.name} is not composed of other ops")
         dtype = self.compute_dtype(args)
         if dtype is None:
             return kernel.function(*args)
@@ -239,13 +240,15 @@ class Op:
 
     def _plan(self, args: list[Any]) -> Plan:
         """Returns the plan for checked arguments whose arrays are plain."""
-        kernel = kernels.get((self.name, "numpy"))
-        if kernel is None:
+        by_values = self.rule is rules.COMPARE and all(map(by_value.is_real, args))
+        dtype = None if by_values else self.compute_dtype(args)
+        found = selection.select(self.name, dtype, self.operands(args))
+        kernel = found[-1]
+        if kernel.backend == "composite":
             return lambda *same: self.compose(list(same)), plans.unchanged
-        if self.rule is rules.COMPARE and all(map(by_value.is_real, args)):
+        if by_values:
             return by_value.comparison(kernel.function, *args), context.adopt
-        dtype = self.compute_dtype(args)
-        compute = self._converting(kernel, dtype, args)
+        compute = self._in_turn(found, dtype, args)
         if self.deep:
             compute = functools.partial(stacks.run_deep, compute)
         if self.writes:
@@ -255,8 +258,15 @@ class Op:
             keep = functools.partial(_narrow, keep, kernel.working_dtype(dtype), dtype)
         return compute, (lambda results: list(map(keep, results))) if self._several else keep
 
+    def _in_turn(self, found: list[Kernel], dtype: DType | None, args: Sequence[Any]) -> Step:
+        """Returns a function that tries these kernels, on operands that are to be `dtype`."""
+        first, *rest = found
+        compute = self._converting(first, dtype, args)
+        if not rest:
+            return compute
+        return _native.either(compute, first.least, self._in_turn(rest, dtype, args))
+
     def _converting(self, kernel: Kernel, dtype: DType | None, args: Sequence[Any]) -> Step:
-        """Returns the kernel's function, for operands like these that are to be `dtype`."""
         if dtype is None:
             return kernel.function
         operands = {at: args[at] for at in self.operand_at + self.list_at if args[at] is not None}
@@ -278,6 +288,24 @@ def _write(compute: Step, target: Array, *rest: Any) -> Array:
 def _narrow(keep: Step, working: DType, dtype: DType, result: Any) -> Any:
     """Keeps the result of a kernel that computed 16-bit floats in `working`."""
     return keep(cast(result, dtype) if result.dtype == working else result)
+
+
+@contextlib.contextmanager
+def using(backend: Literal["numpy", "native"]) -> Iterator[None]:
+    """For tests: has all threads use no compiled kernel, or use them on arrays of any size."""
+    selection.forced.append(backend)
+    try:
+        _forget_plans()
+        yield
+    finally:
+        selection.forced.pop()
+        _forget_plans()
+
+
+def _forget_plans() -> None:
+    _native.forget_plans()
+    for op in ops.values():
+        op._plans.clear()
 
 
 def expose(value: Value) -> Array:

@@ -1,4 +1,12 @@
-"""The kernel registry: plain functions, found by op, backend and dtype."""
+"""The kernel registry: plain functions, found by op, backend and dtype.
+
+| Backend | Its kernel |
+|---|---|
+| `numpy` | Computes a primitive for all its dtypes, and is the reference for the others |
+| `native` | Is compiled, for some dtypes. It may return `NotImplemented`, and NumPy's then runs |
+| `sparse` | Takes sparse operands. It too may return `NotImplemented` |
+| `composite` | Calls other ops |
+"""
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass
@@ -6,7 +14,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from ndbridge.memory.dtypes import FLOAT32, HALVES, DType, name_of
 
-Backend: TypeAlias = Literal["numpy", "sparse", "composite"]
+Backend: TypeAlias = Literal["numpy", "native", "sparse", "composite"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -18,6 +26,8 @@ class Kernel:
     backend: Backend
     dtypes: Set[DType]
     function: Callable[..., Any]
+    least: int = 0
+    """It is worth calling only if some array has this many elements."""
 
     def working_dtype(self, dtype: DType) -> DType:
         """Returns `dtype`, or float32 for a 16-bit float that this kernel does not take."""
@@ -31,18 +41,22 @@ class Kernel:
 kernels: dict[tuple[str, Backend], Kernel] = {}
 
 
-def register(op: str, backend: Backend, dtypes: Set[DType], function: Callable[..., Any]) -> None:
+def register(
+    op: str, backend: Backend, dtypes: Set[DType], function: Callable[..., Any], least: int = 0
+) -> None:
     """Makes `function` the kernel of `op` on `backend`."""
     if (op, backend) in kernels:
         raise ValueError(f"{op} already has a {backend} kernel")
-    kernels[op, backend] = Kernel(op, backend, dtypes, function)
+    if backend == "native" and (op, "numpy") not in kernels:
+        raise ValueError(f"{op} needs a numpy kernel first, as the reference")
+    kernels[op, backend] = Kernel(op, backend, dtypes, function, least)
 
 
-def kernel(backend: Backend, dtypes: Set[DType]) -> Callable[[Function], Function]:
+def kernel(backend: Backend, dtypes: Set[DType], least: int = 0) -> Callable[[Function], Function]:
     """Registers the decorated function for the op of its name, less a trailing underscore."""
 
     def decorate(function: Function) -> Function:
-        register(function.__name__.removesuffix("_"), backend, dtypes, function)
+        register(function.__name__.removesuffix("_"), backend, dtypes, function, least)
         return function
 
     return decorate
