@@ -10,7 +10,8 @@ from PIL import Image
 import ndbridge
 
 RGB = np.random.default_rng(0).integers(0, 256, (5, 7, 3), "u1")
-GREY = RGB[..., 0]
+GREY, ALPHA = RGB[..., 0], RGB[..., 1]
+ALL_BUT_FIRST = (GREY[0, 0] != GREY) * 255
 ORIENTATION = 0x0112
 
 
@@ -63,8 +64,19 @@ def check_every_form(pixels_of, path, expected, tolerance=0):
 def palette():
     image = Image.frombytes("P", (7, 5), bytes(range(35)))
     image.putpalette(RGB.tobytes())
-    image.info["transparency"] = bytes(range(35))
+    image.info["transparency"] = ALPHA.tobytes()
     return image
+
+
+def keyed(levels):
+    """Returns a picture in which the colour of the first pixel stands for transparent."""
+    image = Image.fromarray(levels)
+    image.info["transparency"] = image.getpixel((0, 0))
+    return image
+
+
+def on_white(levels, alpha=ALPHA):
+    return np.rint(255 - (255 - np.atleast_3d(levels)) * (alpha[..., None] / 255))
 
 
 @pytest.mark.filterwarnings("error")
@@ -72,11 +84,13 @@ def palette():
     ("name", "image", "expected"),
     [
         ("rgb.webp", Image.fromarray(RGB), RGB),
-        ("rgba.png", Image.fromarray(np.dstack([RGB, GREY])), RGB),
-        ("palette.png", palette(), RGB),
+        ("rgba.png", Image.fromarray(np.dstack([RGB, ALPHA])), on_white(RGB)),
+        ("palette.png", palette(), on_white(RGB)),
+        ("keyed.png", keyed(GREY), on_white(GREY, ALL_BUT_FIRST)),
+        ("16-keyed.png", keyed(GREY.astype("u2") * 257), on_white(GREY, ALL_BUT_FIRST)),
         ("cmyk.tiff", Image.fromarray(RGB).convert("CMYK"), RGB),
         ("grey.png", Image.fromarray(GREY), GREY),
-        ("grey-alpha.png", Image.fromarray(RGB[..., :2]), GREY),
+        ("grey-alpha.png", Image.fromarray(RGB[..., :2]), on_white(GREY)),
         ("bits.png", Image.fromarray(GREY > 99), (GREY > 99) * 255),
         ("16.png", Image.fromarray(GREY.astype("u2") * 257), GREY),
         ("16-dark.png", Image.fromarray(GREY.astype("u2") // 2), GREY * 0),
