@@ -1,0 +1,209 @@
+/* The library as a Python module, with a function for each KERNEL. */
+#include <jni_md.h>
+#include <stdio.h>
+
+#include "../../python_api.h"
+#include "runtime.h"
+
+enum { NUMPY_C_ORDER = 1, NUMPY_ALIGNED = 0x100 };
+enum { ELEMENTS_WORTH_THE_GIL = 1 << 13, KEPT_BLOCKS = 8 };
+
+typedef struct {
+  PyObject head;
+  const struct kernel *kernel;
+} Function;
+
+/* The memory of one call. Only the pages that a kernel touches cost anything. */
+struct block {
+  struct array arguments[MAX_ARGUMENTS + 1]; /* Room for any kernel's, off Java's small stacks. */
+  void *scratch, *shared;
+};
+
+static struct kernel *kernels;
+static PyObject *ndarray;
+static struct block *kept[KEPT_BLOCKS]; /* The GIL guards these. */
+static int kept_count;
+
+void register_kernel(struct kernel *kernel) {
+  kernel->next = kernels;
+  kernels = kernel;
+}
+
+static void free_block(struct block *block) {
+  free(block->scratch);
+  free(block->shared);
+  free(block);
+}
+
+/* Returns a block, which the caller owns until it gives it back, or NULL. */
+static struct block *take_block(void) {
+  if (kept_count > 0) return kept[--kept_count];
+  struct block *block = malloc(sizeof *block);
+  if (block == NULL) return NULL;
+  block->scratch = malloc(SCRATCH_FLOATS * sizeof(float) + ALIGNMENT);
+  block->shared = malloc(SHARED_FLOATS * sizeof(float) + ALIGNMENT);
+  if (block->scratch != NULL && block->shared != NULL) return block;
+  free_block(block);
+  return NULL;
+}
+
+static void give_back(struct block *block) {
+#ifdef __SANITIZE_ADDRESS__ /* A kernel that counts on what was there gets NaN. */
+  memset(aligned(block->scratch), 0xff, SCRATCH_FLOATS * sizeof(float));
+  memset(aligned(block->shared), 0xff, SHARED_FLOATS * sizeof(float));
+#endif
+  if (kept_count < KEPT_BLOCKS) {
+    kept[kept_count++] = block;
+  } else {
+    free_block(block);
+  }
+}
+
+static bool refuse(PyObject *type, const struct kernel *kernel, const char *what, const char *why) {
+  char message[512];
+  snprintf(message, sizeof message, "the kernel %s needs %s%s", kernel->name, what, why);
+  py.PyErr_SetString(type, message);
+  return false;
+}
+
+static int kind_of(const NumpyDtype *dtype) {
+  if (dtype->byte_order == '>' || dtype->number > 12) return 0;
+  switch (dtype->letter) {
+    case 'f': return FLOAT32;
+    case 'd': return FLOAT64;
+    case 'i': return INT32;
+    case 'l': return sizeof(long) == 8 ? INT64 : INT32;
+    case 'q': return INT64;
+    case 'B': return UINT8;
+    case '?': return BOOL;
+    default: return 0;
+  }
+}
+
+/* Describes an array. If it has to copy it, the caller owns the copy. */
+static bool read_array(const struct kernel *kernel, const struct parameter *parameter,
+                       PyObject *value, struct array *to, PyObject **copy) {
+  static const int SIZES[] = {[FLOAT32] = 4, [FLOAT64] = 8, [INT32] = 4, [INT64] = 8, [UINT8] = 1,
+                              [BOOL] = 1};
+  const NumpyArray *from = (NumpyArray *)value;
+  int kind = parameter->kind, needs = NUMPY_ALIGNED | (kind & STRIDED ? 0 : NUMPY_C_ORDER);
+  to->data = NULL, to->size = to->rank = 0;
+  if (value == py.None && (kind & OPTIONAL)) return true;
+  if (!py.PyType_IsSubtype(value->type, ndarray) || kind_of(from->dtype) != (kind & KIND_BITS)) {
+    return refuse(*py.TypeError, kernel, parameter->name, " to be an array of another dtype");
+  }
+  if ((kind & WRITTEN) && (~from->flags & (needs | NUMPY_WRITEABLE))) {
+    return refuse(*py.ValueError, kernel, parameter->name, " to be writable, and in order");
+  }
+  if (~from->flags & needs) {
+    PyObject *method = py.PyObject_GetAttrString(ndarray, "copy");
+    *copy = method == NULL ? NULL : py.PyObject_CallFunctionObjArgs(method, value, NULL);
+    py.Py_DecRef(method);
+    if ((from = (NumpyArray *)*copy) == NULL) return false;
+  }
+  to->data = from->data, to->size = 1, to->rank = from->ndim;
+  for (int axis = from->ndim - 1; axis >= 0; axis--) {
+    to->strides[axis] = kind & STRIDED ? from->strides[axis] / SIZES[kind & KIND_BITS] : to->size;
+    to->size *= to->shape[axis] = from->shape[axis];
+  }
+  return true;
+}
+
+static bool read_integers(const struct kernel *kernel, const struct parameter *parameter,
+                          PyObject *value, struct integers *to) {
+  PyObject *tuple = py.PySequence_Tuple(value);
+  if (tuple == NULL) return false;
+  to->count = py.PyTuple_Size(tuple);
+  if (to->count > MAX_RANK) refuse(*py.ValueError, kernel, parameter->name, " to be shorter");
+  for (int i = 0; i < to->count && !py.PyErr_Occurred(); i++) {
+    to->values[i] = py.PyLong_AsLongLong(py.PyTuple_GetItem(tuple, i));
+  }
+  py.Py_DecRef(tuple);
+  return !py.PyErr_Occurred();
+}
+
+/* Fills the kernel's struct, and returns how many elements its arrays have, or -1. */
+static int64_t read_arguments(const struct kernel *kernel, PyObject *args, char *call,
+                              PyObject *copies[]) {
+  int64_t elements = 0;
+  for (int i = 0; kernel->parameters[i].kind != 0; i++) {
+    const struct parameter *parameter = &kernel->parameters[i];
+    PyObject *value = py.PyTuple_GetItem(args, i);
+    void *field = call + parameter->offset;
+    if (parameter->kind == AN_INTEGER) {
+      if ((*(int64_t *)field = py.PyLong_AsLongLong(value)) == -1 && py.PyErr_Occurred()) return -1;
+    } else if (parameter->kind == A_REAL) {
+      if ((*(double *)field = py.PyFloat_AsDouble(value)) == -1 && py.PyErr_Occurred()) return -1;
+    } else if (parameter->kind == SOME_INTEGERS) {
+      if (!read_integers(kernel, parameter, value, field)) return -1;
+    } else {
+      if (!read_array(kernel, parameter, value, field, &copies[i])) return -1;
+      elements += least(((struct array *)field)->size, ELEMENTS_WORTH_THE_GIL);
+    }
+  }
+  return elements;
+}
+
+static bool run(const struct kernel *kernel, struct block *block, bool is_large) {
+  struct workspace work = {aligned(block->scratch), aligned(block->shared)};
+  void *thread = is_large ? py.PyEval_SaveThread() : NULL;
+  const char *unmet = kernel->run(block->arguments, &work);
+  if (is_large) py.PyEval_RestoreThread(thread);
+  return unmet == NULL || refuse(*py.ValueError, kernel, unmet, "");
+}
+
+static PyObject *call(Function *self, PyObject *args, PyObject *named) {
+  const struct kernel *kernel = self->kernel;
+  int count = 0;
+  while (kernel->parameters[count].kind != 0) count++;
+  if (named != NULL || py.PyTuple_Size(args) != count) {
+    refuse(*py.TypeError, kernel, "each of its arguments, by position", "");
+    return NULL;
+  }
+  struct block *block = take_block();
+  if (block == NULL) return py.PyErr_NoMemory();
+  PyObject *copies[MAX_ARGUMENTS] = {NULL};
+  int64_t elements = read_arguments(kernel, args, (char *)block->arguments, copies);
+  bool is_done = elements >= 0 && run(kernel, block, elements >= ELEMENTS_WORTH_THE_GIL);
+  give_back(block);
+  for (int i = 0; i < count; i++) py.Py_DecRef(copies[i]);
+  return is_done ? py_hold(py.None) : NULL;
+}
+
+static PyObject *set_threads(PyObject *module, PyObject *value) {
+  long long count = py.PyLong_AsLongLong(value);
+  if (py.PyErr_Occurred()) return NULL;
+  threads_set_count((int)most(1, least(count, MAX_THREADS)));
+  return py_hold(py.None);
+}
+
+static bool add_functions(PyObject *module) {
+  static PyType_Slot slots[] = {{Py_tp_call, call}, {0}};
+  static PyType_Spec spec = {"ndbridge._kernels.Kernel", sizeof(Function), 0,
+                             Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  PyObject *type = py.PyType_FromSpec(&spec);
+  bool is_well = type != NULL;
+  for (const struct kernel *kernel = kernels; is_well && kernel != NULL; kernel = kernel->next) {
+    Function *function = (Function *)py.PyType_GenericAlloc(type, 0);
+    if (function != NULL) function->kernel = kernel;
+    is_well = py.PyModule_AddObjectRef(module, kernel->name, (PyObject *)function) == 0;
+    py.Py_DecRef((PyObject *)function);
+  }
+  py.Py_DecRef(type);
+  return is_well;
+}
+
+JNIEXPORT PyObject *PyInit__kernels(void) {
+  static PyMethodDef methods[] = {{"set_threads", set_threads, METH_O}, {NULL}};
+  static PyModuleDef definition = {
+      .head = {.refcount = 1}, .name = "_kernels", .state_size = -1, .methods = methods};
+  find_python();
+  threads_init();
+  PyObject *numpy = py.PyImport_ImportModule("numpy");
+  ndarray = numpy == NULL ? NULL : py.PyObject_GetAttrString(numpy, "ndarray");
+  py.Py_DecRef(numpy);
+  PyObject *module = ndarray == NULL ? NULL : py.PyModule_Create2(&definition, PYTHON_ABI_VERSION);
+  if (module != NULL && add_functions(module)) return module;
+  py.Py_DecRef(module);
+  return NULL;
+}
