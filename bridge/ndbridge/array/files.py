@@ -158,30 +158,24 @@ def _write_npy(file: IO[bytes], array: Array) -> None:
 
 
 def _read_safetensors(file: IO[bytes], size: int) -> dict[str, Array]:
-    start = 8 + int.from_bytes(file.read(8), "little")
-    if start > size:
-        raise ValueError(f"it is truncated: its header claims {start} bytes of {size}")
-    header = json.loads(file.read(start - 8))
-    header.pop("__metadata__", None)
-    arrays = {}
-    unread = size - start  # Entries that overlap could claim the same bytes without end.
-    for name, entry in header.items():
-        if entry["dtype"] not in _SAFETENSORS:
-            raise ValueError(f"{name!r} has the unsupported dtype {entry['dtype']}")
-        dtype = _SAFETENSORS[entry["dtype"]]
-        shape = checked_shape(entry["shape"], dtype)
-        begin, end = entry["data_offsets"]
-        if end - begin != math.prod(shape) * dtype.itemsize:
-            raise ValueError(f"the {end - begin} bytes of {name!r} do not fit its shape {shape}")
-        unread -= end - begin
-        if begin < 0 or start + end > size or unread < 0:
-            raise ValueError(f"it is truncated: {name!r} claims bytes {begin} to {end} of its data")
-        file.seek(start + begin)
-        arrays[name] = np.fromfile(file, dtype, math.prod(shape)).reshape(shape)
-    return arrays
+    import safetensors
+
+    try:
+        # A mapped file that another program cuts short would kill the process.
+        with safetensors.safe_open(file.name, "numpy", backend="pread") as opened:
+            # The library forgets the header's order, which is that of an NDList.
+            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            header.pop("__metadata__", None)
+            for name, entry in header.items():
+                if entry["dtype"] not in _SAFETENSORS:
+                    raise ValueError(f"{name!r} has the unsupported dtype {entry['dtype']}")
+            return {name: opened.get_tensor(name) for name in header}
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"it is truncated or damaged: {error}") from error
 
 
 def _write_safetensors(file: IO[bytes], arrays: dict[str, Array]) -> None:
+    """Keeps the order of the arrays, which the library's writer does not."""
     codes = {dtype: code for code, dtype in _SAFETENSORS.items()}
     # With the widest elements first, each array is aligned without padding.
     ordered = sorted(arrays.items(), key=lambda item: -item[1].itemsize)
