@@ -13,18 +13,19 @@ _SECONDS = 30
 
 def collect() -> None:
     """Runs Python's collector and the JVM's, if there is one, until their cleaners have run."""
-    from ndbridge import memory_stats
-    from ndbridge.jvm.hosting.collection import collect_java
+    from ndbridge import memory_stats, start_jvm
+    from ndbridge.jvm.hosting.connection import collect_java
 
     jpype = sys.modules.get("jpype")
     gc.collect()
     if jpype is None or not jpype.isJVMStarted():
         return
+    start_jvm()  # Joins a JVM that the caller has started with JPype.
     # What one collector frees may have held something of the other's.
     history: list[dict[str, int]] = []
     deadline = time.monotonic() + _SECONDS
     while len(history) < 3 or (history[-1] != history[-3] and time.monotonic() < deadline):
-        collect_java(_SECONDS)
+        collect_java()
         gc.collect()
         history.append(memory_stats())
 

@@ -59,7 +59,7 @@ def connect(*, python_outlives_jvm: bool) -> None:
     methods = SimpleNamespace(run=_raise_interruption)
     host().interruption = jpype.JProxy("java.lang.Runnable", inst=methods)
     host().connect(__version__)
-    context.set_collector(_collect_java)
+    context.set_collector(collect_java)
     _State.is_connected = True
 
 
@@ -83,7 +83,8 @@ def _raise_interruption() -> None:
         raise
 
 
-def _collect_java() -> None:
+def collect_java() -> None:
+    """Has the JVM collect, even under -XX:+DisableExplicitGC, and waits for its cleaners."""
     import jpype
 
     if not _State.is_forked and jpype.isJVMStarted():

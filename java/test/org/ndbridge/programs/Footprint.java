@@ -1,14 +1,12 @@
 package org.ndbridge.programs;
 
 import org.ndbridge.NDBridge;
+import org.ndbridge.host.Releases;
 
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
-
-import javax.management.ObjectName;
 
 /** The memory that this process holds. */
 public final class Footprint {
@@ -23,9 +21,8 @@ public final class Footprint {
 
     /** Collects, even where System.gc() is off, until nothing is alive, and returns the counts. */
     public static Map<String, Long> settle() throws Exception {
-        ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
         for (int i = 0; i < 100 && !NDBridge.leakReport().startsWith("No memory"); i++) {
-            ManagementFactory.getPlatformMBeanServer().invoke(commands, "gcRun", null, null);
+            Releases.collect();
             Thread.sleep(100);
         }
         return NDBridge.memoryStats();

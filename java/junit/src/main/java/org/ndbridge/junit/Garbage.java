@@ -18,10 +18,7 @@ public final class Garbage {
 
     private Garbage() {}
 
-    /**
-     * Collects until unreachable direct buffers are freed, even under {@code
-     * -XX:+DisableExplicitGC}.
-     */
+    /** Collects until unreachable direct buffers are freed, even where System.gc() is off. */
     public static void collect() {
         try {
             ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
@@ -36,6 +33,7 @@ public final class Garbage {
                     ManagementFactory.getPlatformMBeanServer()
                             .invoke(commands, "gcRun", null, null);
                 } while (!cleaned.await(100, TimeUnit.MILLISECONDS));
+                Thread.sleep(20); // An engine may release memory on a thread of its own.
             }
         } catch (JMException e) {
             throw new IllegalStateException("This JVM cannot be made to collect", e);

@@ -1,5 +1,7 @@
 package org.ndbridge.junit.catalogue;
 
+import static org.ndbridge.junit.Garbage.collect;
+
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.Shape;
@@ -20,7 +22,7 @@ final class Buffers extends Steps {
     static void bufferCollectedUnderArray() throws InterruptedException {
         try (NDManager manager = newManager()) {
             NDArray array = fromBuffer(manager, directOnes());
-            collectGarbage();
+            collect();
             expectOnes(array);
         }
     }
@@ -29,7 +31,7 @@ final class Buffers extends Steps {
     static void typedBufferCollectedUnderArray() throws InterruptedException {
         try (NDManager manager = newManager()) {
             NDArray array = fromBuffer(manager, directOnes().asFloatBuffer());
-            collectGarbage();
+            collect();
             expectOnes(array);
         }
     }
@@ -39,7 +41,7 @@ final class Buffers extends Steps {
         try (NDManager manager = newManager()) {
             NDArray array = manager.create(new float[count]);
             array.set(directOnes());
-            collectGarbage();
+            collect();
             expectOnes(array);
         }
     }
@@ -49,7 +51,7 @@ final class Buffers extends Steps {
         try (NDManager manager = newManager()) {
             NDArray heir = manager.create(new float[count]);
             heir.intern(fromBuffer(manager, directOnes()));
-            collectGarbage();
+            collect();
             expectOnes(heir);
         }
     }
@@ -63,7 +65,7 @@ final class Buffers extends Steps {
             NDArray operand = fromBuffer(manager, directOnes());
             NDArray loss = weight.mul(operand).sum();
             operand.close();
-            collectGarbage();
+            collect();
             collector.backward(loss);
             expectOnes(weight.getGradient());
         }

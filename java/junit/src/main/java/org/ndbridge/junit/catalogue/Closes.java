@@ -1,5 +1,7 @@
 package org.ndbridge.junit.catalogue;
 
+import static org.ndbridge.junit.Garbage.collect;
+
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.Shape;
@@ -15,7 +17,7 @@ final class Closes extends Steps {
             NDArray array = fromBuffer(manager, directOnes());
             expectOnes(array);
             array.close();
-            collectGarbage();
+            collect();
             mayThrow(() -> expectOnes(array));
         }
     }
@@ -26,7 +28,7 @@ final class Closes extends Steps {
         try (NDManager manager = newManager()) {
             array = manager.ones(new Shape(count));
         }
-        collectGarbage();
+        collect();
         mayThrow(() -> expectOnes(array));
     }
 
@@ -36,7 +38,7 @@ final class Closes extends Steps {
             NDArray open = manager.ones(new Shape(count));
             NDArray closed = fromBuffer(manager, directOnes());
             closed.close();
-            collectGarbage();
+            collect();
             mayThrow(() -> expectOnes(open.mul(closed)));
         }
     }
@@ -48,7 +50,7 @@ final class Closes extends Steps {
             first.close();
             NDArray second = manager.ones(new Shape(count));
             mayThrow(first::close);
-            collectGarbage();
+            collect();
             expectOnes(second);
         }
     }

@@ -1,5 +1,7 @@
 package org.ndbridge.junit.catalogue;
 
+import static org.ndbridge.junit.Garbage.collect;
+
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.Shape;
@@ -17,7 +19,7 @@ final class Exports extends Steps {
             NDArray array = manager.ones(new Shape(count));
             ByteBuffer bytes = array.toByteBuffer();
             array.close();
-            collectGarbage();
+            collect();
             expectOnes(bytes);
         }
     }
@@ -28,7 +30,7 @@ final class Exports extends Steps {
             NDArray array = manager.ones(new Shape(count));
             ByteBuffer export = array.toByteBuffer(true);
             array.close();
-            collectGarbage();
+            collect();
             expectOnes(export);
         }
     }
@@ -39,7 +41,7 @@ final class Exports extends Steps {
         try (NDManager manager = newManager()) {
             slice = fromBuffer(manager, directOnes()).toByteBuffer(true).position(8).slice();
         }
-        collectGarbage();
+        collect();
         expectOnes(slice);
     }
 
@@ -48,7 +50,7 @@ final class Exports extends Steps {
         try (NDManager manager = newManager()) {
             ByteBuffer export =
                     manager.ones(new Shape(2, count / 2)).transpose().toByteBuffer(true);
-            collectGarbage();
+            collect();
             expectOnes(export);
         }
     }
@@ -59,7 +61,7 @@ final class Exports extends Steps {
             NDArray source = manager.ones(new Shape(count));
             NDArray array = fromBuffer(manager, source.toByteBuffer(true));
             source.close();
-            collectGarbage();
+            collect();
             expectOnes(array);
         }
     }

@@ -5,9 +5,6 @@ import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 
-import java.lang.ref.PhantomReference;
-import java.lang.ref.Reference;
-import java.lang.ref.ReferenceQueue;
 import java.lang.reflect.Field;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
@@ -72,19 +69,6 @@ abstract class Steps {
                     .invoke(unsafe.get(null), buffer);
         } catch (ReflectiveOperationException e) {
             throw new UnsupportedOperationException(e);
-        }
-    }
-
-    /** Frees each unreachable buffer. What one round's cleaners let go of goes in the next. */
-    static void collectGarbage() throws InterruptedException {
-        ReferenceQueue<Object> collected = new ReferenceQueue<>();
-        for (int round = 0; round < 3; round++) {
-            Reference<Object> witness = new PhantomReference<>(new Object(), collected);
-            do {
-                System.gc();
-            } while (collected.remove(100) == null);
-            Reference.reachabilityFence(witness);
-            Thread.sleep(20); // An engine may release memory on a thread of its own.
         }
     }
 

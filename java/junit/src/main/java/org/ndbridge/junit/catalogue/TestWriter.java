@@ -19,7 +19,7 @@ final class TestWriter {
     /** A static field or method with its comment, as the formatter lays them out. */
     private static final Pattern MEMBER =
             Pattern.compile(
-                    "(?m)^(?: {4}/\\*\\*.*\\n)? {4}(?:private )?static [^(=;]*?(\\w+)"
+                    "(?m)^(?: {4}/\\*\\*.*\\n)? {4}(?:private |public )?static [^(=;]*?(\\w+)"
                             + "(?:;| =.*|\\((?s:.*?)\\n {4}})\\n");
 
     private static final Pattern IMPORT = Pattern.compile("(?m)^import [\\w.]+\\.(\\w+);\\n");
@@ -29,7 +29,9 @@ final class TestWriter {
 
     static Path write(Method method, String engine, Path folder) throws IOException {
         String source =
-                read(method.getDeclaringClass().getSimpleName() + ".java") + read("Steps.java");
+                read(method.getDeclaringClass().getSimpleName() + ".java")
+                        + read("Steps.java")
+                        + read("Garbage.java");
         String prefix = engine.replaceAll("^[^A-Za-z]+|[^A-Za-z0-9]", "");
         String name = capitalized(prefix + capitalized(method.getName())) + "Test";
         String template = read("Test.java").replace("$CASE$", method.getName());

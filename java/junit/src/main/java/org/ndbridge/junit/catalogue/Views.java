@@ -1,5 +1,7 @@
 package org.ndbridge.junit.catalogue;
 
+import static org.ndbridge.junit.Garbage.collect;
+
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 
@@ -14,7 +16,7 @@ final class Views extends Steps {
             NDArray array = fromBuffer(manager, directOnes());
             NDArray slice = array.get("1:");
             array.close();
-            collectGarbage();
+            collect();
             expectOnes(slice);
         }
     }
@@ -25,7 +27,7 @@ final class Views extends Steps {
             NDArray array = manager.create(floatOnes());
             NDArray reshaped = array.reshape(2, -1);
             array.close();
-            collectGarbage();
+            collect();
             expectOnes(reshaped);
         }
     }
@@ -38,7 +40,7 @@ final class Views extends Steps {
                 view = inner.create(floatOnes()).expandDims(0);
                 view.attach(manager);
             }
-            collectGarbage();
+            collect();
             expectOnes(view);
         }
     }
@@ -49,7 +51,7 @@ final class Views extends Steps {
             NDArray array = fromBuffer(manager, directOnes());
             NDArray view = array.reshape(2, -1);
             array.set(directOnes());
-            collectGarbage();
+            collect();
             expectOnes(view);
         }
     }
@@ -60,7 +62,7 @@ final class Views extends Steps {
             NDArray result = manager.create(floatOnes()).mul(1f);
             NDArray view = result.reshape(2, -1);
             result.close();
-            collectGarbage();
+            collect();
             expectOnes(view);
         }
     }
@@ -71,7 +73,7 @@ final class Views extends Steps {
             NDArray array = fromBuffer(manager, directOnes());
             NDArray duplicate = array.duplicate();
             array.close();
-            collectGarbage();
+            collect();
             expectOnes(duplicate);
         }
     }
