@@ -82,12 +82,9 @@ public final class ArrayFiles {
         } catch (IllegalArgumentException | NegativeArraySizeException e) {
             throw new MalformedModelException("The .params file is damaged: " + e.getMessage(), e);
         } catch (OutOfMemoryError e) {
-            // Each block reads its own input shapes, in a layout that only it knows.
-            StackTraceElement[] stack = e.getStackTrace();
-            if (stack.length == 0 || !stack[0].getMethodName().matches("decode|readInputShapes")) {
-                throw e;
-            }
-            throw new MalformedModelException("The .params file is damaged: a shape is vast", e);
+            // DJL allocates the input shapes that each block claims, in a layout of its own.
+            throw new MalformedModelException(
+                    "The .params file is damaged, or too large for the JVM: " + e.getMessage(), e);
         }
     }
 
