@@ -5,6 +5,7 @@ import ai.djl.engine.EngineProvider;
 
 import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.host.ClassPath;
+import org.ndbridge.internal.host.Names;
 import org.ndbridge.internal.host.Tracking;
 
 /** Offers the engine {@code NDBridge} to DJL. Python starts only when the engine is asked for. */
@@ -17,7 +18,7 @@ public final class NDBridgeProvider implements EngineProvider {
 
     @Override
     public String getEngineName() {
-        return BridgeEngine.NAME;
+        return Names.OWN;
     }
 
     @Override

@@ -13,26 +13,20 @@ import org.ndbridge.internal.array.Collector;
 import org.ndbridge.internal.call.EngineServices;
 import org.ndbridge.internal.host.ClassPath;
 import org.ndbridge.internal.host.Interpreter;
+import org.ndbridge.internal.host.Names;
 import org.ndbridge.internal.model.BridgeModel;
 
 /** The engine, under any of its names. Python starts when one is first asked for. */
 public final class BridgeEngine extends PpEngine {
 
-    // Constants, because DJL asks the providers for them while this class is being initialised.
-    public static final String NAME = "NDBridge";
-    public static final String PYTHON_NAME = "Python";
-
-    /** The rank with which our other names are offered, so that DJL prefers {@link #NAME}. */
-    public static final int NEVER_DEFAULT = 10;
-
     /** The engine under its own name. */
-    public static final BridgeEngine NDBRIDGE = new BridgeEngine(NAME);
+    public static final BridgeEngine NDBRIDGE = new BridgeEngine(Names.OWN);
 
     /** The engine under the name of the one that DJL removed. */
     public static final BridgeEngine PADDLE = new BridgeEngine(ENGINE_NAME);
 
     /** The engine under the name that runs a folder's code. Its arrays are those of NDBridge. */
-    public static final BridgeEngine PYTHON = new BridgeEngine(PYTHON_NAME);
+    public static final BridgeEngine PYTHON = new BridgeEngine(Names.PYTHON);
 
     private static volatile boolean connected;
 
@@ -46,6 +40,7 @@ public final class BridgeEngine extends PpEngine {
     public Engine connect() {
         if (!connected) {
             Interpreter.connect();
+            BridgeManager.setRootEngine(NDBRIDGE);
             connected = true;
         }
         return this;

@@ -5,6 +5,7 @@ import ai.djl.engine.EngineProvider;
 
 import org.ndbridge.NDBridgeProvider;
 import org.ndbridge.internal.host.ClassPath;
+import org.ndbridge.internal.host.Names;
 
 /**
  * Offers ndbridge under the name {@code Python}, which asks for a folder's code to run.
@@ -22,12 +23,12 @@ public final class PythonProvider implements EngineProvider {
 
     @Override
     public String getEngineName() {
-        return yields ? usual.getEngineName() : BridgeEngine.PYTHON_NAME;
+        return yields ? usual.getEngineName() : Names.PYTHON;
     }
 
     @Override
     public int getEngineRank() {
-        return yields ? usual.getEngineRank() : BridgeEngine.NEVER_DEFAULT;
+        return yields ? usual.getEngineRank() : Names.NEVER_DEFAULT;
     }
 
     @Override

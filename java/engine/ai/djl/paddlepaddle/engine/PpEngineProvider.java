@@ -5,6 +5,7 @@ import ai.djl.engine.EngineProvider;
 
 import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.host.ClassPath;
+import org.ndbridge.internal.host.Names;
 import org.ndbridge.internal.host.Tracking;
 
 /** Offers ndbridge to DJL under the name of its removed engine, {@code PaddlePaddle}. */
@@ -22,7 +23,7 @@ public final class PpEngineProvider implements EngineProvider {
 
     @Override
     public int getEngineRank() {
-        return BridgeEngine.NEVER_DEFAULT;
+        return Names.NEVER_DEFAULT;
     }
 
     @Override

@@ -6,7 +6,6 @@ import ai.djl.ndarray.BaseNDManager;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 
-import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.call.ClosedException;
 import org.ndbridge.internal.call.EngineServices;
 import org.ndbridge.internal.call.Handle;
@@ -25,19 +24,18 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public class BridgeManager extends Factories {
 
-    /** Holds nothing, so that a Cleaner can release what nobody closed. */
-    static final BridgeManager ROOT = new Root();
-
     private static final AtomicLong UIDS = new AtomicLong();
 
-    private final BridgeEngine engine;
+    private static volatile Engine rootEngine;
+
+    private final Engine engine;
     private final List<ManagedArray> made = new ArrayList<>();
     private boolean sealed;
 
     /** The children that {@link #onDevice} made, by device. */
     private Map<Device, BridgeManager> companions = Map.of();
 
-    private BridgeManager(NDManager parent, Device device, BridgeEngine engine) {
+    private BridgeManager(NDManager parent, Device device, Engine engine) {
         super(parent, device);
         this.engine = engine;
         if (!Device.Type.CPU.equals(this.device.getDeviceType())) {
@@ -45,9 +43,19 @@ public class BridgeManager extends Factories {
         }
     }
 
+    /** Names the engine of arrays that have left their manager. It comes before any manager. */
+    public static void setRootEngine(Engine engine) {
+        rootEngine = engine;
+    }
+
+    /** Returns the parent of all managers, which also has the arrays that have none. */
+    static BridgeManager root() {
+        return Root.INSTANCE;
+    }
+
     /** Returns a manager that only its user closes. */
-    public static NDManager newBase(Device device, BridgeEngine engine) {
-        return new BridgeManager(ROOT, device, engine);
+    public static NDManager newBase(Device device, Engine engine) {
+        return new BridgeManager(root(), device, engine);
     }
 
     /** Returns a key under which to attach a resource. Older DJL versions offer none. */
@@ -112,7 +120,7 @@ public class BridgeManager extends Factories {
     /** DJL's constructor asks for the engine before the field is set. */
     @Override
     public Engine getEngine() {
-        return engine == null ? BridgeEngine.NDBRIDGE : engine;
+        return engine == null ? rootEngine : engine;
     }
 
     @Override
@@ -176,7 +184,10 @@ public class BridgeManager extends Factories {
         Handle.releaseAll(handles);
     }
 
+    /** Holds nothing, so that a Cleaner can release what nobody closed. */
     private static final class Root extends BridgeManager implements SystemNDManager {
+
+        static final Root INSTANCE = new Root();
 
         Root() {
             super(null, Device.cpu(), null);

@@ -148,7 +148,7 @@ public abstract class ManagedArray extends ArrayOps implements Handle.Owner {
     @Override
     public void detach() {
         leave();
-        manager = BridgeManager.ROOT;
+        manager = BridgeManager.root();
     }
 
     @Override

@@ -3,8 +3,8 @@ package org.ndbridge.internal.array;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDArrays;
 import ai.djl.ndarray.NDManager;
+import ai.djl.paddlepaddle.engine.PpEngine;
 
-import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.call.Handle;
 import org.ndbridge.internal.call.Ops;
 
@@ -14,7 +14,8 @@ final class PaddleHabits {
     private PaddleHabits() {}
 
     static boolean applyTo(NDManager manager) {
-        return manager instanceof BridgeManager && manager.getEngine() == BridgeEngine.PADDLE;
+        return manager instanceof BridgeManager
+                && PpEngine.ENGINE_NAME.equals(manager.getEngine().getEngineName());
     }
 
     /** Takes over a view, and returns it or, where these habits apply, a copy. */

@@ -16,7 +16,7 @@ final class Printing {
         String description = NDFormat.format(array, 0, 0, 0, 0, false).lines().findFirst().get();
         String elements = "";
         if (count > 0 && array.getDataType() != DataType.COMPLEX64) {
-            try (NDArray head = BridgeArray.wrap(BridgeManager.ROOT, Ops._head(array, count))) {
+            try (NDArray head = BridgeArray.wrap(BridgeManager.root(), Ops._head(array, count))) {
                 // A depth of 0 gives the elements in one row, between braces.
                 String flat = NDFormat.format(head, count, 0, 1, count, true);
                 elements = flat.substring(flat.indexOf('{') + 1, flat.lastIndexOf('}')) + ", ";

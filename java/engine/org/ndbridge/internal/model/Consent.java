@@ -2,8 +2,8 @@ package org.ndbridge.internal.model;
 
 import ai.djl.repository.zoo.ModelLoader;
 
-import org.ndbridge.internal.BridgeEngine;
 import org.ndbridge.internal.host.ClassPath;
+import org.ndbridge.internal.host.Names;
 
 import java.util.Locale;
 import java.util.Map;
@@ -86,7 +86,7 @@ final class Consent {
     }
 
     private static boolean isPython(Object engine) {
-        return BridgeEngine.PYTHON_NAME.equals(String.valueOf(engine).strip());
+        return Names.PYTHON.equals(String.valueOf(engine).strip());
     }
 
     private static boolean isCalledByCriteria() {
@@ -122,7 +122,7 @@ final class Consent {
         @Override
         public Object get(Object key) {
             Object value = super.get(key);
-            return ENGINE.equals(key) && isPython(value) ? BridgeEngine.NAME : value;
+            return ENGINE.equals(key) && isPython(value) ? Names.OWN : value;
         }
     }
 }
