@@ -102,12 +102,3 @@ void os_keep_interrupt_handler(void (*function)(void)) {
 }
 
 void os_after_fork(void (*function)(void)) { pthread_atfork(NULL, NULL, function); }
-
-static void on_abort(int number) {
-  raise(SIGUSR1);
-  signal(number, SIG_DFL);
-  raise(number);
-}
-
-/* For ndbridge.system.signals. Python's faulthandler takes SIGABRT only along with SIGSEGV. */
-JNIEXPORT void ndbridge_raise_usr1_on_abort(void) { signal(SIGABRT, on_abort); }

@@ -7,9 +7,6 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from typing import IO
-
-from ndbridge.system.installation import native_library
 
 _SIGACTION_WORDS = 32
 """More than a `struct sigaction` has on any system. Its first is the handler."""
@@ -40,13 +37,6 @@ def give_faults_back_to_jvm() -> None:
         if libc.dladdr(ctypes.c_void_p(action[0]), place) and b"libjvm" in (place[0] or b""):
             for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL):
                 libc.sigaction(number, action, None)
-
-
-def dump_stacks_on_signal(file: IO[str]) -> None:
-    """Writes Python's stacks to `file` on SIGUSR1 or an abort. Windows has no such signals."""
-    if sys.platform != "win32":
-        faulthandler.register(signal.SIGUSR1, file)
-        ctypes.CDLL(native_library()).ndbridge_raise_usr1_on_abort()
 
 
 def after_fork(function: Callable[[], object]) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import logging
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
@@ -15,12 +14,12 @@ from ndbridge.models.interface import Call, Form, Response, Stream
 from ndbridge.models.python import serving_settings
 from ndbridge.models.python.callables import CONVERTERS
 from ndbridge.models.python.fallback.djl_python import np_util
+from ndbridge.models.python.fallback.djl_python.inputs import BATCH_KEY
 from ndbridge.models.python.gate import Gate
 from ndbridge.models.python.streams import GeneratorStream
 
 _log = logging.getLogger("ndbridge")
 
-_BATCH_KEY = re.compile(r"batch_(\d+)[._](.*)", re.DOTALL)
 _FIRST_ERROR_CODE = 300
 
 
@@ -191,12 +190,12 @@ def _split(response: Response, count: int) -> list[Response]:
     headers: list[dict[str, str]] = [{} for _ in range(count)]
     parts: list[list[tuple[str | None, bytes]]] = [[] for _ in range(count)]
     for key, value in response.headers.items():
-        match = _BATCH_KEY.fullmatch(key)
+        match = BATCH_KEY.fullmatch(key)
         for index, own in enumerate(headers):
             if match is None or int(match[1]) == index:
                 own[match[2] if match else key] = value
     for name, data in response.parts:
-        match = _BATCH_KEY.fullmatch(name or "")
+        match = BATCH_KEY.fullmatch(name or "")
         if match is None or int(match[1]) >= count:
             raise ModelError(f"each part of a batch's Output needs a batch_index below {count}")
         parts[int(match[1])].append((match[2] or None, data))

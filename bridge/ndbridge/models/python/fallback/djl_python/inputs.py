@@ -10,7 +10,7 @@ from typing import Any
 from .np_util import from_nd_list
 from .pair_list import PairList
 
-_BATCH_KEY = re.compile(r"batch_(\d+)[._](.*)", re.DOTALL)
+BATCH_KEY = re.compile(r"batch_(\d+)[._](.*)", re.DOTALL)
 
 
 class Input:
@@ -111,5 +111,5 @@ class Input:
 
 def _batched(keys: Any, values: Any) -> Iterator[tuple[int, str, Any]]:
     for key, value in zip(keys, values, strict=True):
-        if match := _BATCH_KEY.fullmatch(key or ""):
+        if match := BATCH_KEY.fullmatch(key or ""):
             yield int(match[1]), match[2], value
