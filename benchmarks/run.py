@@ -10,11 +10,11 @@ import calls
 import compiled_models
 import endurance
 import pipelines
+import python_models
 import startup
 import training
 from figures import HEADER, draw
 
-import python_models
 from support import ROOT
 
 GROUPS = {

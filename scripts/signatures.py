@@ -14,7 +14,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from ndbridge.jvm.calls import channel, failures, registry, services, wire  # noqa: F401
+from ndbridge import failures
+from ndbridge.jvm.calls import channel, registry, services, wire  # noqa: F401
 from ndbridge.ops import dispatch
 
 FOLDER = Path(__file__).resolve().parents[1] / "java" / "generator" / "signatures"

@@ -1,6 +1,7 @@
 """Each folder imports only from those before it."""
 
 import ast
+import graphlib
 import re
 
 import pytest
@@ -45,6 +46,19 @@ def test_imports_go_one_way(folder, package, rooms, suffix, imports):
         for at, room in enumerate(rooms)
         for path in (folder / room).rglob(f"*{suffix}")
         for name in imports(path)
-        if any(f"{name}.".startswith(f"{package}.{later}.") for later in rooms[at + 1 :])
+        if name == "org.ndbridge.internal.BridgeEngine"
+        or any(f"{name}.".startswith(f"{package}.{later}.") for later in rooms[at + 1 :])
     ]
     assert backwards == []
+
+
+def test_no_modules_of_the_models_import_each_other_in_a_circle():
+    modules = {
+        ".".join(path.relative_to(PYTHON.parent).with_suffix("").parts): path
+        for path in (PYTHON / "models").rglob("*.py")
+    }
+    graph = {
+        module: {x for name in python_imports(path) for x in (name, name.rpartition(".")[0])}
+        for module, path in modules.items()
+    }
+    assert set(modules) <= set(graphlib.TopologicalSorter(graph).static_order())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ndbridge.models import runtimes
 from ndbridge.models.interface import Model, Request
+from ndbridge.models.workers.pool import WorkerPool
 
 _log = logging.getLogger("ndbridge")
 
@@ -17,8 +18,6 @@ def prepare(request: Request) -> Callable[[], Model]:
     workers = request.workers if "workers" in request.options else int(home is not None)
     python = runtime.prepare(file)
     if workers or python:
-        from ndbridge.models.workers.pool import WorkerPool
-
         return functools.partial(WorkerPool, request, workers or 1, python=python, home=home)
     if home is not None and home.variables:
         raise ValueError("the option env needs a process of its own: leave out workers=0")

@@ -7,9 +7,9 @@ from contextvars import Context
 from typing import Any
 
 import ndbridge.array.manager  # noqa: F401 - fills the op table
-from ndbridge import _native
+from ndbridge import _native, failures
 from ndbridge.errors import ClosedError
-from ndbridge.jvm.calls import failures, registry, wire
+from ndbridge.jvm.calls import registry, wire
 from ndbridge.ops import dispatch, quiet
 
 _numbers: dict[tuple[str, str], int] = {}

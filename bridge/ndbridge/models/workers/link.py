@@ -8,6 +8,9 @@ from ndbridge.memory.dtypes import Array
 from ndbridge.models.workers import messages
 from ndbridge.system.workers import Endpoint
 
+SHARED_PREDICTOR = 0
+"""The number by which both ends know the predictor of a model without sessions."""
+
 _KEPT_BYTES = 256 << 20
 _SIZES = struct.Struct("QQ")
 

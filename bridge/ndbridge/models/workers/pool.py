@@ -22,9 +22,8 @@ from ndbridge.models.interface import (
     Stream,
     WorkerCounts,
 )
-from ndbridge.models.workers.link import Link
+from ndbridge.models.workers.link import SHARED_PREDICTOR, Link
 from ndbridge.models.workers.process import POLL_SECONDS, WorkerProcess
-from ndbridge.models.workers.worker import SHARED_PREDICTOR
 
 _log = logging.getLogger("ndbridge")
 

@@ -10,12 +10,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from ndbridge import failures
 from ndbridge.errors import ModelError
 from ndbridge.memory import context
 from ndbridge.models import lanes
 from ndbridge.models.interface import Description, Home, Request
 from ndbridge.models.workers.link import Link
-from ndbridge.models.workers.worker import ERRORS
 from ndbridge.system.processes import crash_name
 from ndbridge.system.workers import Worker
 
@@ -104,7 +104,7 @@ class WorkerProcess:
         for name, level, text in records:
             logging.getLogger(name).log(level, "%s", text)
         if error is not None:
-            raise ERRORS[error[0]](error[1])
+            raise failures.unpack(*error)
         return result
 
     def close(self, has_code: bool) -> None:

@@ -16,24 +16,16 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from ndbridge.errors import ClosedError, MalformedModelError, ModelError
+from ndbridge import failures
+from ndbridge.errors import ClosedError
 from ndbridge.memory import borrow
 from ndbridge.memory.dtypes import Array
 from ndbridge.models import lanes, runtimes
 from ndbridge.models.interface import Call, Description, Form, Model, Request, Stream
 from ndbridge.models.python import loans, scripts
-from ndbridge.models.workers.link import Link
+from ndbridge.models.workers.link import SHARED_PREDICTOR, Link
 from ndbridge.models.workers.versions import FileWatch
 from ndbridge.system import memory, workers
-
-ERRORS: tuple[type[Exception], ...] = (
-    *(MalformedModelError, ClosedError, FileNotFoundError, NotImplementedError),
-    *(TypeError, ValueError, ModelError),
-)
-"""Those that keep their class on the way to the pool. Any other arrives as the last."""
-
-SHARED_PREDICTOR = 0
-"""The number of the predictor that serves a model without sessions."""
 
 _STACK_BYTES = 16 << 20
 _SECONDS_BEFORE_IDLING = 0.001
@@ -168,9 +160,8 @@ def _serve(link: Link, host: _Host, logs: _Logs) -> None:
         os._exit(1)
 
 
-def _attempt(host: _Host, action: str, *args: Any) -> tuple[Any, tuple[int, str] | None]:
+def _attempt(host: _Host, action: str, *args: Any) -> tuple[Any, tuple[str, str] | None]:
     try:
         return getattr(host, action)(*args), None
     except Exception as error:
-        kind = next((at for at, kind in enumerate(ERRORS) if isinstance(error, kind)), -1)
-        return None, (kind, str(error) or type(error).__name__)
+        return None, failures.pack(error)
