@@ -11,6 +11,7 @@ import pytest
 
 import ndbridge
 from ndbridge.ops import dispatch, registry
+from ndbridge.ops.updates import Update
 from support import ROOT, output_of, run
 
 
@@ -137,7 +138,7 @@ def test_a_miss_names_op_backend_and_dtype(manager):
 
 
 def test_every_op_has_a_kernel_and_every_kernel_an_op():
-    built_in = [op for op in dispatch.ops.values() if type(op) is dispatch.Op]
+    built_in = [op for op in dispatch.ops.values() if type(op) in (dispatch.Op, Update)]
     names = {name for name, backend in registry.kernels if backend != "paddle"}
     assert {op.name for op in built_in} == names
 

@@ -48,4 +48,4 @@ def test_a_test_can_choose_the_backend(manager, calls):
 
 def test_a_compiled_kernel_needs_a_reference():
     with pytest.raises(ValueError, match="needs a numpy kernel"):
-        registry.register("soft_sign", "native", {FLOAT32}, abs)
+        registry.register("selu", "native", {FLOAT32}, abs)

@@ -16,10 +16,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ndbridge.errors import GradientError
-from ndbridge.kernels.numpy.summation import total
-from ndbridge.memory.dtypes import FLOAT32, HALVES, Array, DType, cast
+from ndbridge.memory.dtypes import FLOAT32, HALVES, Array, DType
 from ndbridge.memory.layout import Shape
-from ndbridge.ops.values import Gradient
+from ndbridge.ops import dispatch
+from ndbridge.ops.table import Tensor
+from ndbridge.ops.values import Gradient, dense
 
 Pullback: TypeAlias = Callable[[Any], Sequence[Any]]
 """From the gradient of a result, or a list of those of several, to one for each input or None."""
@@ -28,7 +29,13 @@ Pullback: TypeAlias = Callable[[Any], Sequence[Any]]
 class Scattered(NamedTuple):
     """A gradient that is zero in most places. It adds itself to a total, to save making zeros."""
 
-    add_to: Callable[[Array], object]
+    add_to: Callable[[Tensor], object]
+
+
+class Erased(NamedTuple):
+    """The gradient of a node's only result, with some elements set to zero: in place if it can."""
+
+    erase: Callable[[Tensor], object]
 
 
 class Span:
@@ -122,7 +129,8 @@ def walk(target: Edge, span: Span) -> list[tuple[Gradient, Array]]:
     # A node is younger than its inputs, so the youngest one waiting has all of its gradient.
     waiting, found = [-start.time], []
     while waiting:
-        node, gradients = sums.pop(-heapq.heappop(waiting)).finish()
+        arrived = sums.pop(-heapq.heappop(waiting))
+        node, gradients = arrived.finish()
         for output, kept in list(node.kept.items()):
             found.append((kept, gradients[output]))
         inputs, pullback = node.inputs, node.pullback
@@ -143,18 +151,28 @@ def walk(target: Edge, span: Span) -> list[tuple[Gradient, Array]]:
                 if source.time not in sums:
                     sums[source.time] = _Sums(source)
                     heapq.heappush(waiting, -source.time)
-                sums[source.time].add(output, part)
-        del parts, gradients
+                if type(part) is Erased:
+                    sums[source.time].add(output, arrived.erased(part), is_own=True)
+                else:
+                    sums[source.time].add(output, part)
+        del parts, gradients, arrived
     return found
 
 
-def sum_to(gradient: Array, shape: Shape) -> Array:
+def sum_to(gradient: Tensor, shape: Shape) -> Tensor:
     """Sums a gradient over the axes along which an array of `shape` was broadcast."""
-    if gradient.shape == shape:
+    own = gradient.shape
+    if own == shape:
         return gradient
-    padded = (1,) * (gradient.ndim - len(shape)) + shape
-    axes = tuple(at for at, size in enumerate(padded) if size != gradient.shape[at])
-    return np.asarray(total(gradient, axes) if axes else gradient).reshape(shape)
+    padded = (1,) * (len(own) - len(shape)) + shape
+    axes = tuple([at for at, size in enumerate(padded) if size != own[at]])
+    sums = gradient.sum(axes) if axes else gradient
+    return sums if sums.shape == shape else sums.reshape(shape)
+
+
+def _run(op: str, *args: Any) -> Array:
+    result: Array = dispatch.ops[op].run(*args)
+    return result
 
 
 def _is_current(node: Node, since: float) -> bool:
@@ -174,25 +192,39 @@ class _Sums:
         self._own: set[int] = set()
         """The totals that nothing else refers to, and that may be added to in place."""
 
-    def add(self, output: int, part: Any) -> None:
+    def add(self, output: int, part: Any, is_own: bool = False) -> None:
+        """Adds to the gradient of one result. It takes over a `part` that `is_own`."""
         shape, dtype = self._node.outputs[output]
         before = self._totals.get(output)
         if type(part) is Scattered:
             if output not in self._own:
-                before = np.zeros(shape, dtype) if before is None else before.copy()
+                before = (
+                    _run("zeros", shape, dtype) if before is None else _run("duplicate", before)
+                )
                 self._totals[output] = before
                 self._own.add(output)
-            part.add_to(self._totals[output])
+            part.add_to(Tensor(self._totals[output]))
             return
-        if type(part) is not np.ndarray or part.dtype is not dtype or part.shape != shape:
-            part = sum_to(cast(np.asarray(part), dtype), shape)
+        if part.dtype is not dtype:
+            part = _run("_cast", part, dtype)
+        if part.shape != shape:
+            part = dense(sum_to(Tensor(part), shape)._get())
         if before is None:
             self._totals[output] = part
         elif output in self._own:
-            before += part
+            dispatch.ops["addi"].write([before, part])
         else:
-            self._totals[output] = np.asarray(before + part)
+            self._totals[output], is_own = _run("add", before, part), True
+        if is_own:
             self._own.add(output)
+
+    def erased(self, part: Erased) -> Array:
+        """Returns the gradient that `part` stands for, which the caller owns."""
+        total = self._totals[0]
+        if 0 not in self._own or self._node.kept:
+            total = _run("duplicate", total)
+        part.erase(Tensor(total))
+        return total
 
     def finish(self) -> tuple[Node, list[Array]]:
         """Returns the node and a gradient for each result, which is zero if none came."""

@@ -15,8 +15,9 @@ from ndbridge.errors import ClosedError, GradientError
 from ndbridge.gradients import graph, rules, watch
 from ndbridge.gradients.graph import Edge, Node, Pullback, Span, working_dtype
 from ndbridge.memory import context
+from ndbridge.memory.context import Storage
 from ndbridge.memory.dtypes import HALVES, INEXACT, Array, cast, name_of
-from ndbridge.ops import dispatch
+from ndbridge.ops import dispatch, quiet
 from ndbridge.ops.custom import CustomOp
 from ndbridge.ops.derived import Derived
 from ndbridge.ops.dispatch import Op
@@ -31,13 +32,14 @@ _UNAWARE = "a recorded result was written to an array, and then read through an 
 class _PythonThread(threading.local):
     def __init__(self) -> None:
         self.name = object()  # Unlike an ident, it never passes to a later thread.
+        self.is_walking = False
 
 
 _python_thread = _PythonThread()
 _open: dict[Hashable, Span] = {}
 """The open collectors, by thread."""
-_overwritten: dict[int, watch.Memory] = {}
-"""The memories that have a writer. While there are any, plain arrays must be looked at too."""
+_overwritten: dict[int, Storage] = {}
+"""The storages that have a writer. While there are any, plain arrays must be looked at too."""
 _gradients: weakref.WeakSet[Gradient] = weakref.WeakSet()
 _lock = threading.RLock()
 """Guards the three above, and the gradients' elements."""
@@ -61,7 +63,11 @@ class Recording(Span):
         if not self.is_open:
             raise ClosedError("this GradientCollector is closed")
         edge = _edge_of(target)
-        found = [] if edge is None else graph.walk(edge, self)
+        was_walking, _python_thread.is_walking = _python_thread.is_walking, True
+        try:
+            found = [] if edge is None else quiet.new_context().run(graph.walk, edge, self)
+        finally:
+            _python_thread.is_walking = was_walking
         if edge is None or not (found or edge[0].owner):
             raise GradientError(
                 "the target was not computed, inside this collector, from an array that requires "
@@ -86,11 +92,11 @@ class Recording(Span):
             del _open[self.thread]
             # Python may collect another collector, and so close it, between any two lines.
             graph.release_unneeded(list(_open.values()))
-            for memory in list(_overwritten.values()):
-                writer = memory.writer
+            for storage in list(_overwritten.values()):
+                writer = storage.writer
                 if writer is not None and writer.is_released():
-                    memory.writer = None
-                    _overwritten.pop(id(memory), None)
+                    storage.writer = None
+                    _overwritten.pop(id(storage), None)
             dispatch.recorder_sees_all = bool(_overwritten)
             dispatch.recorder = _RECORDER if _open else None
 
@@ -146,7 +152,9 @@ def is_recorded(operands: Sequence[Any]) -> bool:
         return False
     if Tracked in map(type, operands):
         return True
-    return bool(_overwritten) and any(map(_overwritten_memory, operands))
+    if not _overwritten or _python_thread.is_walking:
+        return False
+    return any(map(_overwritten_storage, operands))
 
 
 def track(operands: Sequence[Any], results: Sequence[Array], pullback: Pullback) -> list[Value]:
@@ -200,7 +208,7 @@ class _Recorder:
     def write(self, op: Op, args: list[Any]) -> Value:
         target: Value = args[0]
         array = writable(target)
-        shows_leaf = type(target) is Tracked and target.memory is None
+        shows_leaf = type(target) is Tracked and target.storage is None
         if shows_leaf and _own_span() is not None:
             raise GradientError(
                 "an array that requires a gradient cannot be changed in place while ops are "
@@ -239,13 +247,13 @@ def _assign(op: Op, args: list[Any]) -> Edge | None:
     rule, plain = rules.find(op), op.map_operands(args, dense)
     array = plain[0]
     pullback = rule.bind(plain, array, edges) if rule else _refusal(f"{op.name} has no gradient")
-    memory = watch.memory_of(array)
-    version = memory.version
+    storage = watch.storage_in(array)
+    version = storage.version
     watch.note_recorded_write(array)
     try:
         op.write(plain)
     except BaseException:
-        memory.version = version  # The arguments were refused, and the array is as it was.
+        storage.version = version  # The arguments were refused, and the array is as it was.
         raise
     return _node(edges, [array], pullback), 0
 
@@ -253,22 +261,22 @@ def _assign(op: Op, args: list[Any]) -> Edge | None:
 def _become(target: Value, edge: Edge) -> Tracked:
     """Returns `target` as the result that was just written to it."""
     node, output = edge
-    memory = watch.memory_of(dense(target))
-    if not isinstance(target, Tracked) or memory.writer is not None:
+    storage = watch.storage_in(dense(target))
+    if not isinstance(target, Tracked) or storage.writer is not None:
         with _lock:
-            if memory.writer is None:
-                memory.constants = weakref.WeakValueDictionary()
-            memory.writer = node
-            _overwritten[id(memory)] = memory
+            if storage.writer is None:
+                storage.constants = weakref.WeakValueDictionary()
+            storage.writer = node
+            _overwritten[id(storage)] = storage
             dispatch.recorder_sees_all = True
     if not isinstance(target, Tracked):
         target = Tracked(stop_gradient(target), node)
     if target.gradient is not None:
         node.kept[output] = target.node.kept.pop(target.output)
     target.node, target.output = edge
-    target.memory, target.version, memory.holds_result = memory, memory.version, True
-    if watch.is_exposed(target.data):
-        memory.seal()
+    target.storage, target.version, storage.holds_result = storage, storage.version, True
+    if storage.exposed:
+        watch.seal(storage, target.data)
     return target
 
 
@@ -282,8 +290,8 @@ def _results(node: Node, arrays: Sequence[Array]) -> list[Value]:
     for output, array in enumerate(arrays):
         if array.dtype in _DIFFERENTIABLE:
             values[output] = value = Tracked(array, node, output)
-            value.memory = memory = watch.memory_of(array)
-            value.version, memory.holds_result = memory.version, True
+            value.storage = storage = watch.storage_in(array)
+            value.version, storage.holds_result = storage.version, True
     return values
 
 
@@ -303,12 +311,12 @@ def _owner_of(edges: list[Edge | None]) -> Span | None:
 def _edge_of(operand: Any) -> Edge | None:
     """Returns where the gradient of an operand goes, or None if it is a constant."""
     if type(operand) is Tracked:
-        if operand.memory is None or operand.memory.is_at(operand.version):
+        if operand.storage is None or watch.is_at(operand.storage, operand.version, operand.data):
             return operand.node, operand.output
         return _dead_end(operand.node, _STALE), operand.output
-    memory = _overwritten_memory(operand) if _overwritten else None
-    writer = None if memory is None else memory.writer
-    if memory is None or writer is None or id(operand) in memory.constants:
+    storage = _overwritten_storage(operand) if _overwritten else None
+    writer = None if storage is None else storage.writer
+    if storage is None or writer is None or id(operand) in storage.constants:
         return None
     node = _dead_end(writer, _UNAWARE)
     node.outputs, node.kept = [(operand.shape, working_dtype(operand.dtype))], {}
@@ -332,19 +340,19 @@ def _refusal(message: str) -> Pullback:
     return refuse
 
 
-def _overwritten_memory(operand: Any) -> watch.Memory | None:
-    memory = watch.find(operand) if type(operand) is np.ndarray else None
-    return memory if memory is not None and memory.writer is not None else None
+def _overwritten_storage(operand: Any) -> Storage | None:
+    storage = context.storage_of(operand) if type(operand) is np.ndarray else None
+    return storage if storage is not None and storage.writer is not None else None
 
 
 def _as_constant(view: Array) -> Array:
-    memory = _overwritten_memory(view) if _overwritten else None
-    if memory is not None:
-        memory.constants[id(view)] = view
+    storage = _overwritten_storage(view) if _overwritten else None
+    if storage is not None:
+        storage.constants[id(view)] = view
     return view
 
 
 def _is_view_of_leaf(result: Array, operand: Any) -> bool:
-    if type(operand) is not Tracked or operand.memory is not None:
+    if type(operand) is not Tracked or operand.storage is not None:
         return False
     return context.root_of(result) is context.root_of(operand.data)

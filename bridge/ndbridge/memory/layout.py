@@ -9,6 +9,8 @@ from ndbridge.memory.dtypes import Array, DType
 
 Shape: TypeAlias = tuple[int, ...]
 Ints: TypeAlias = int | Sequence[int]
+Ends: TypeAlias = tuple[tuple[int, int], ...]
+"""The padding before and after each of some axes."""
 
 _MAX_BYTES = 2**63 - 1
 _MAX_RANK = 64

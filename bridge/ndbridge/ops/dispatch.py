@@ -100,6 +100,11 @@ class Op:
         self.index_at = tuple(i for i, role in enumerate(roles) if role in ("Indices", "Mask"))
         self._mask_at = tuple(i for i, role in enumerate(roles) if role == "Mask")
         self._array_at = self.operand_at + self.list_at + self.index_at
+        self._needed_at = tuple(
+            at
+            for at in self._array_at
+            if self.defaults[at] is not None and "| None" not in str(parameters[at].annotation)
+        )
         self._several = several
         self._plans: dict[tuple[Hashable, ...], Plan] = {}
         self.run = _native.dispatcher(
@@ -216,8 +221,8 @@ class Op:
         if not self._required <= len(given) <= len(self.defaults):
             raise TypeError(f"{self.name}{self.signature} was given {len(given)} arguments")
         args = [*given, *self.defaults[len(given) :]]
-        for at in self._array_at:
-            if args[at] is None and self.defaults[at] is not None:
+        for at in self._needed_at:
+            if args[at] is None:
                 raise TypeError(f"{self.name} needs an array, not null or None")
         for at in self.list_at:
             if any(x is None for x in args[at]):

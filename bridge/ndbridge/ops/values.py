@@ -54,7 +54,7 @@ class Gradient:
 class Tracked:
     """An array whose gradient is wanted, or that was computed from one while ops were recorded."""
 
-    __slots__ = ("data", "gradient", "is_leaf", "memory", "node", "output", "version")
+    __slots__ = ("data", "gradient", "is_leaf", "node", "output", "storage", "version")
 
     def __init__(self, data: Array, node: Any, output: int = 0) -> None:
         self.data = data
@@ -62,10 +62,10 @@ class Tracked:
         """The step of the graph that gave this array, and which of its results it is."""
         self.is_leaf = False
         self.gradient: Gradient | None = None
-        self.memory: Any = None
-        """What is known of writes to `data`. A leaf and its views have none: no write ages them."""
+        self.storage: context.Storage | None = None
+        """That of `data`. A leaf and its views have none: no write ages them."""
         self.version = 0
-        """The version of `memory` that `node` describes."""
+        """The version of `storage` that `node` describes."""
 
     @property
     def shape(self) -> Shape:

@@ -1,6 +1,7 @@
 """A gradient rule for each primitive. `declare` says how one is written."""
 
 from ndbridge.gradients.rules import (  # noqa: F401 - importing them declares their rules
+    activations,
     elementwise,
     layers,
     linalg,

@@ -4,9 +4,10 @@ A rule is a function from `g`, the gradient of an op's result, to that of an ope
 parameters name what it needs, and only that is saved:
 
 - a parameter of the op, with `x` for `self`
-- `result`
+- `result`, or `result_1` for only the second of several
 - `shapes`, those of the operands.
 
+Arrays come as `Tensor`s, and a rule computes only with their ops, so that any kernel can serve it.
 It must write to none of them, and may return any of them. The walk sums what it returns over the
 axes that were broadcast, and converts it to the operand's dtype. For an op with several results,
 `g` and `result` are lists.
@@ -20,7 +21,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import ndbridge.ops.table  # noqa: F401 - declares the ops that the rules are for
 from ndbridge.gradients.graph import Pullback, working_dtype
 from ndbridge.gradients.watch import Saved
 from ndbridge.memory.dtypes import COMPLEX64, FLOAT32, Array, cast
@@ -29,6 +29,7 @@ from ndbridge.ops.custom import CustomOp
 from ndbridge.ops.dispatch import Op
 from ndbridge.ops.operands import as_array
 from ndbridge.ops.registry import Function
+from ndbridge.ops.table import Tensor
 from ndbridge.ops.values import Sparse, Tracked, dense
 
 _Fetch: TypeAlias = Callable[[list[Any], Any], Any]
@@ -45,10 +46,12 @@ class Rule:
         self._operands = {names[at] for at in op.operand_at + op.list_at}
         self._fetchers: dict[str, _Fetch] = {
             "result": lambda args, result: _save(result),
+            "result_1": lambda args, result: _save(result[1]),
             "shapes": lambda args, result: list(map(_shape, operands_of(op, args))),
         }
         for at, name in enumerate(names):
             self._fetchers[name] = _argument(at, _save if name in self._operands else _snapshot)
+        self._positions = {names[at] for at in op.index_at}
         self._needs = functools.lru_cache(maxsize=64)(self._find_needs)
 
     def bind(self, args: list[Any], result: Any, edges: Sequence[object]) -> Pullback:
@@ -64,16 +67,20 @@ class Rule:
     def _pull_back(self, saved: dict[str, Any], wanted: tuple[bool, ...], g: Any) -> Sequence[Any]:
         facts = saved.copy()
         for name, value in saved.items():
-            if name == "result":
+            if name in ("result", "result_1"):
                 facts[name] = _restore(value)
             elif name in self._operands:
-                facts[name] = _restore(value) if self._is_joint else _operand_like(value, g)
+                is_plain = self._is_joint or type(g) is list
+                facts[name] = _restore(value) if is_plain else _operand_like(value, g)
+            elif name in self._positions:
+                facts[name] = Tensor(value)
+        g = list(map(Tensor, g)) if type(g) is list else Tensor(g)
         if self._is_joint:
             function, needs = self._parts[0]
-            parts: Sequence[Any] = function(g, *map(facts.get, needs))
+            parts: Sequence[Any] = _unwrap(function(g, *map(facts.get, needs)))
             return parts
         return [
-            function(g, *map(facts.get, needs)) if is_wanted else None
+            _unwrap(function(g, *map(facts.get, needs))) if is_wanted else None
             for (function, needs), is_wanted in zip(self._parts, wanted, strict=True)
         ]
 
@@ -110,8 +117,12 @@ def find(op: Op) -> Rule | None:
     """Returns the rule of `op`. A composite needs none."""
     found = _rules.get(op.name)
     if found is None and isinstance(op, CustomOp) and op.gradient is not None:
-        found = _rules[op.name] = Rule(op, [op.pull_back], is_joint=True)
+        found = _rules[op.name] = Rule(op, [functools.partial(_ask_user, op)], is_joint=True)
     return found
+
+
+def _ask_user(op: CustomOp, g: Any, inputs: list[Any], params: Any) -> list[Any]:
+    return op.pull_back(_unwrap(g), _unwrap(inputs), params)
 
 
 def operands_of(op: Op, args: Sequence[Any]) -> list[Any]:
@@ -122,13 +133,6 @@ def operands_of(op: Op, args: Sequence[Any]) -> list[Any]:
     return operands
 
 
-def masked(g: Array, mask: Any) -> Array:
-    """Returns `g` where `mask` holds, and zero elsewhere, even where `g` is infinite or NaN."""
-    # Multiplying the bits as integers does that, and several times faster than `np.where`.
-    bits = np.asarray(g).view(f"i{g.itemsize}")
-    return np.asarray(bits * mask).view(g.dtype)
-
-
 def _argument(at: int, keep: Callable[[Any], Any]) -> _Fetch:
     return lambda args, result: keep(args[at])
 
@@ -137,14 +141,22 @@ def _shape(operand: Any) -> Any:
     return getattr(operand, "shape", ())
 
 
-def _operand_like(saved: Any, g: Array) -> Array:
+def _operand_like(saved: Any, g: Array) -> Tensor | None:
     """Converts an operand as its op did, so that an integer or a double does not widen `g`."""
     operand = saved.read() if type(saved) is Saved else saved
     if type(operand) is np.ndarray and operand.dtype is g.dtype:
-        return operand
+        return Tensor(operand)
+    if operand is None:
+        return None
     if np.iscomplexobj(operand):
-        return as_array(operand, COMPLEX64)
-    return as_array(operand, FLOAT32 if g.dtype == COMPLEX64 else g.dtype)
+        return Tensor(as_array(operand, COMPLEX64))
+    return Tensor(as_array(operand, FLOAT32 if g.dtype == COMPLEX64 else g.dtype))
+
+
+def _unwrap(value: Any) -> Any:
+    if type(value) is list:
+        return list(map(_unwrap, value))
+    return dense(value._value) if type(value) is Tensor else value
 
 
 def _save(value: Any) -> Any:
@@ -159,7 +171,7 @@ def _restore(value: Any) -> Any:
     if type(value) is not Saved:
         return value
     array = value.read()
-    return cast(array, working_dtype(array.dtype))
+    return Tensor(cast(array, working_dtype(array.dtype)))
 
 
 def _snapshot(option: Any) -> Any:

@@ -15,6 +15,7 @@ from ndbridge.kernels.numpy import (
     sorting,
     sparse,
     special,
+    updates,
 )
 
 __all__ = [
@@ -32,4 +33,5 @@ __all__ = [
     "sorting",
     "sparse",
     "special",
+    "updates",
 ]

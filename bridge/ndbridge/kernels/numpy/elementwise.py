@@ -102,3 +102,9 @@ def clip(x: Array, low: Array, high: Array) -> Any:
 @kernel("numpy", ALL)
 def _select(x: Array, condition: Array, other: Array) -> Array:
     return np.where(condition, x, other)
+
+
+@kernel("numpy", INEXACT)
+def _masked(g: Array, mask: Array) -> Array:
+    # Multiplying the bits as integers is several times faster than `np.where`.
+    return np.asarray(g.view(f"i{g.itemsize}") * mask).view(g.dtype)

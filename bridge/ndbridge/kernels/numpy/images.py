@@ -11,7 +11,7 @@ from ndbridge.ops import resampling
 from ndbridge.ops.registry import kernel
 from ndbridge.ops.resampling import Band, Filter
 
-_BAND = 8
+_BAND, _WIDE_BAND = 8, 64
 _FEW_CHANNELS = 4
 _BLENDING_ERROR = 16
 """How many roundings a blended pixel may lie below its true value."""
@@ -59,6 +59,15 @@ def _filter_axis(x: Array, axis: int, rule: Filter) -> Array:
             # The zeros in a band would spread a NaN to pixels that do not depend on it.
             _multiply(source, rule, 1, target)
     return result
+
+
+@kernel("numpy", FLOATS)
+def _filter_axis_gradient(g: Array, axis: int, rule: Filter) -> Array:
+    total = np.zeros((*g.shape[:axis], rule.source, *g.shape[axis + 1 :]), g.dtype)
+    sources, targets = np.moveaxis(total, axis, -1), np.moveaxis(g, axis, -1)
+    for outputs, inputs, weights in resampling.bands(rule, _WIDE_BAND):
+        sources[..., inputs] += targets[..., outputs] @ weights.astype(g.dtype)
+    return total
 
 
 @kernel("numpy", FLOATS)

@@ -1,10 +1,21 @@
 """Kernels that choose elements by position."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from ndbridge.memory.dtypes import ALL, BOOL, NUMBERS, Array, DTypeLike, as_dtype, cast
+from ndbridge.memory.dtypes import (
+    ALL,
+    BOOL,
+    FLOAT64,
+    INEXACT,
+    NUMBERS,
+    Array,
+    DTypeLike,
+    as_dtype,
+    cast,
+)
 from ndbridge.memory.layout import checked_shape
 from ndbridge.ops.axes import axis_of
 from ndbridge.ops.operands import as_indices
@@ -142,6 +153,25 @@ def gather_nd(x: Array, index: Array) -> Array:
 def _take_along(x: Array, index: Array, axis: int) -> Array:
     _check_range(index, x.shape[axis])
     return np.asarray(x.take(index, axis), x.dtype)
+
+
+@kernel("numpy", INEXACT)
+def _sum_at(x: Array, positions: Array, size: int) -> Array:
+    # Very many elements may have one position, so the sums are wide.
+    sums = np.zeros(size, np.promote_types(x.dtype, FLOAT64))
+    np.add.at(sums, positions.ravel(), x.astype(sums.dtype, order="C").ravel())
+    return sums.astype(x.dtype)
+
+
+@kernel("numpy", INEXACT)
+def _add_along(x: Array, index: Array, axis: int, slices: Array) -> None:
+    at = axis_of(axis, x.ndim)
+    before, after = x.shape[:at], x.shape[at + 1 :]
+    # Only the slices that were taken get a sum, as few of an embedding's rows are.
+    taken, places = np.unique(index.ravel(), return_inverse=True)
+    sums = np.arange(math.prod((len(taken), *before, *after))).reshape(len(taken), *before, *after)
+    terms = np.moveaxis(slices.reshape(*before, index.size, *after), at, 0)
+    np.moveaxis(x, at, 0)[taken] += _sum_at(terms, sums[places], sums.size).reshape(sums.shape)
 
 
 @kernel("numpy", ALL)

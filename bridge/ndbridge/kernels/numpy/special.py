@@ -4,6 +4,7 @@ import functools
 import math
 import statistics
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -132,3 +133,19 @@ def _gammaln(x: Array) -> Array:
 @kernel("numpy", FLOATS)
 def gammaln(x: Array) -> Array:
     return map_blocks(_gammaln, x)
+
+
+@kernel("numpy", FLOATS)
+def _digamma(x: Array) -> Any:
+    # The Bernoulli numbers B(2k) / 2k, from k = 7 down to 1.
+    terms = (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12)
+    wide = x.astype(np.float64)
+    # Reflect to the positive side, and step up to where the series is exact.
+    z = np.where(wide < 0, 1 - wide, wide)
+    steps = sum(1 / (z + step) for step in range(10))
+    z = z + 10
+    series = np.polyval(terms, 1 / (z * z)) / (z * z)
+    positive = np.log(z) - 0.5 / z - series - steps
+    fraction = wide - np.round(wide)
+    reflection = np.where(fraction == 0, np.nan, np.pi / np.tan(np.pi * fraction))
+    return np.where(wide < 0, positive - reflection, positive).astype(x.dtype)

@@ -16,6 +16,7 @@ from ndbridge.ops import dispatch, quiet, registry, rules
 from ndbridge.ops.derived import Derived
 from ndbridge.ops.dispatch import each
 from ndbridge.ops.registry import Function
+from ndbridge.ops.updates import Update
 from ndbridge.ops.values import Sparse, Tracked, Value
 
 if TYPE_CHECKING:
@@ -112,6 +113,12 @@ def composite(
         return _forwarder(op, method)
 
     return decorate
+
+
+def update(method: Function) -> Function:
+    """Declares a primitive that changes all its operands but the second, outside the graph."""
+    parameters = list(inspect.signature(method).parameters.values())
+    return _forwarder(Update(method.__name__, parameters, inspect.getdoc(method) or ""), method)
 
 
 def factory(method: Function) -> Function:

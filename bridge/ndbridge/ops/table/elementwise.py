@@ -260,6 +260,14 @@ class ElementwiseOps(Wrapper):
     def _select(self, condition: Mask, other: Operand) -> Self:
         """Takes `self` where `condition` is true, and `other` elsewhere."""
 
+    @primitive(KEEP, differentiable=False)
+    def _masked(self, mask: Mask) -> Self:
+        """Takes `self` where `mask` is true, and zero elsewhere, even for infinity and NaN."""
+
+    @primitive(KEEP, differentiable=False)
+    def _digamma(self) -> Self:
+        """Returns the derivative of `gammaln`."""
+
     @composite(DOUBLE, FLOATS)
     def to_degrees(self) -> Self:
         """Converts radians to degrees."""

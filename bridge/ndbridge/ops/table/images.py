@@ -51,6 +51,10 @@ class ImageOps(RecurrentOps):
     def _filter_axis(self, axis: int, rule: resampling.Filter) -> Self:
         """Resamples one axis. Integers give floats."""
 
+    @primitive(KEEP, differentiable=False)
+    def _filter_axis_gradient(self, axis: int, rule: resampling.Filter) -> Self:
+        """Returns the gradient of the input of `_filter_axis`, from this one of its result."""
+
     @composite(KEEP, FLOATS)
     def interpolation(
         self, size: Ints, mode: Interpolation = "bilinear", align_corners: bool = False

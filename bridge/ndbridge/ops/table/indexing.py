@@ -60,6 +60,14 @@ class IndexingOps(ShapeOps):
     def _take_along(self, index: Indices, axis: int) -> Self:
         """Replaces `axis` by the slices at `index`, which must not be negative."""
 
+    @primitive(KEEP, writes=True, differentiable=False)
+    def _add_along(self, index: Indices, axis: int, slices: Operand) -> Self:
+        """Adds `slices` to those that `_take_along` would return, as often as each occurs."""
+
+    @primitive(KEEP, differentiable=False)
+    def _sum_at(self, positions: Indices, size: int) -> Self:
+        """Returns a vector of `size`, with the sum of the elements that have each position."""
+
     @primitive(KEEP, differentiable=False)
     def _head(self, count: int) -> Self:
         """Returns at most the first `count` elements of the flattened array, and reads no more."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from ndbridge.memory.dtypes import FLOATS
-from ndbridge.ops.rules import SAME
+from ndbridge.ops.rules import KEEP, SAME
 from ndbridge.ops.table.declare import Operand, composite, primitive
 from ndbridge.ops.table.spatial import SpatialOps
 
@@ -39,6 +39,22 @@ class RecurrentOps(SpatialOps):
     @primitive(SAME)
     def _lstm_scan(self, hidden: Operand, cell: Operand, weight: Operand) -> list[Self]:
         """Like `_rnn_scan`. Also returns the cells, and the gates, which carry no gradient."""
+
+    @primitive(KEEP, differentiable=False)
+    def _rnn_scan_gradient(self, states: Operand, weight: Operand, activation: str) -> list[Self]:
+        """From this gradient of the states, returns those of the inputs and of `hidden`."""
+
+    @primitive(KEEP, differentiable=False)
+    def _gru_scan_gradient(
+        self, hidden: Operand, states: Operand, gates: Operand, weight: Operand
+    ) -> list[Self]:
+        """Like `_rnn_scan_gradient`. Also returns that of each state's product with `weight`."""
+
+    @primitive(KEEP, differentiable=False)
+    def _lstm_scan_gradient(
+        self, of_cells: Operand, cell: Operand, cells: Operand, gates: Operand, weight: Operand
+    ) -> list[Self]:
+        """Like `_rnn_scan_gradient`. Also returns that of `cell`."""
 
     @composite(SAME, FLOATS)
     def rnn(

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ndbridge.memory.dtypes import FLOATS
-from ndbridge.memory.layout import Ints, Shape, as_ints
+from ndbridge.memory.layout import Ends, Ints, Shape, as_ints
 from ndbridge.ops.rules import KEEP, SAME
 from ndbridge.ops.table.declare import Operand, composite, primitive
-from ndbridge.ops.table.layers import LayerOps
+from ndbridge.ops.table.norms import NormOps
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_EXTENT = 2**31 - 1
 
 
-class SpatialOps(LayerOps):
+class SpatialOps(NormOps):
     """Convolution and pooling. A single size, stride or padding serves every spatial axis."""
 
     __slots__ = ()
@@ -37,12 +37,40 @@ class SpatialOps(LayerOps):
         """Cross-correlates, with arguments that have been checked."""
 
     @primitive(KEEP)
-    def _window_max(self, kernel: Shape, stride: Shape) -> Self:
-        """Returns the maximum of each whole window."""
+    def _convolve_input_gradient(
+        self,
+        weight: Operand,
+        shape: Shape,
+        stride: Shape,
+        padding: Shape,
+        dilation: Shape,
+        groups: int,
+    ) -> Self:
+        """Returns the gradient of an input of `shape`, from this one of `_convolve`'s result."""
+
+    @primitive(KEEP, differentiable=False)
+    def _convolve_weight_gradient(
+        self, x: Operand, shape: Shape, stride: Shape, padding: Shape, dilation: Shape, groups: int
+    ) -> Self:
+        """Returns the gradient of a weight of `shape`, from this one of `_convolve`'s result."""
 
     @primitive(KEEP)
-    def _window_mean(self, kernel: Shape, stride: Shape) -> Self:
-        """Returns the mean of each whole window."""
+    def _window_max(self, kernel: Shape, stride: Shape, ends: Ends) -> Self:
+        """Returns the maximum of each whole window. The padding by `ends` never wins."""
+
+    @primitive(KEEP, differentiable=False)
+    def _window_max_gradient(
+        self, x: Operand, result: Operand, kernel: Shape, stride: Shape, ends: Ends
+    ) -> Self:
+        """Returns the gradient of `x`. The first of the elements that tie gets it all."""
+
+    @primitive(KEEP)
+    def _window_mean(self, kernel: Shape, stride: Shape, ends: Ends) -> Self:
+        """Returns the mean of each whole window. The padding by `ends` counts as zeros."""
+
+    @primitive(KEEP, differentiable=False)
+    def _window_mean_gradient(self, shape: Shape, kernel: Shape, stride: Shape, ends: Ends) -> Self:
+        """Returns the gradient of an input of `shape`, from this one of `_window_mean`'s result."""
 
     @composite(SAME, FLOATS)
     def convolution(
@@ -112,7 +140,7 @@ class SpatialOps(LayerOps):
     ) -> Self:
         """Returns the maximum of each window. `ceil_mode` keeps a last, partial window."""
         window, steps, _, ends = self._pooling(kernel, stride, padding, ceil_mode)
-        return self._pad_axes(2, ends, -math.inf)._window_max(window, steps)
+        return self._window_max(window, steps, ends)
 
     @composite(KEEP, FLOATS)
     def avg_pool(
@@ -125,14 +153,14 @@ class SpatialOps(LayerOps):
     ) -> Self:
         """Returns the mean of each window. `count_include_pad` counts the padding as zeros."""
         window, steps, margins, ends = self._pooling(kernel, stride, padding, ceil_mode)
-        means = self._pad_axes(2, ends, 0)._window_mean(window, steps)
+        means = self._window_mean(window, steps, ends)
         counted = margins if count_include_pad else (0,) * len(margins)
         rest = [(before - n, after - n) for (before, after), n in zip(ends, counted, strict=True)]
         if not any(map(any, rest)):
             return means
         sizes = [size + 2 * n for size, n in zip(self.shape[2:], counted, strict=True)]
-        inside = self._constant(np.ones((1, 1, *sizes), self.dtype))._pad_axes(2, rest, 0)
-        return means / inside._window_mean(window, steps)
+        inside = self._constant(np.ones((1, 1, *sizes), self.dtype))
+        return means / inside._window_mean(window, steps, tuple(rest))
 
     @composite(KEEP, FLOATS)
     def lp_pool(
@@ -188,7 +216,7 @@ class SpatialOps(LayerOps):
 
     def _pooling(
         self, kernel: Ints, stride: Ints | None, padding: Ints, ceil_mode: bool
-    ) -> tuple[Shape, Shape, Shape, list[tuple[int, int]]]:
+    ) -> tuple[Shape, Shape, Shape, Ends]:
         """Returns the window, stride and padding, and the padding that makes all windows whole."""
         window, margins = self._per_axis("kernel", kernel, 1), self._per_axis("padding", padding, 0)
         steps = window if stride is None else self._per_axis("stride", stride, 1)
@@ -202,4 +230,4 @@ class SpatialOps(LayerOps):
             if count < 1 or not size:
                 raise ValueError(f"window {window} does not fit {self.shape} padded by {margins}")
             ends.append((margin, max(margin, (count - 1) * step + reach - size - margin)))
-        return window, steps, margins, ends
+        return window, steps, margins, tuple(ends)

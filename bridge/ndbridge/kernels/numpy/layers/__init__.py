@@ -1,5 +1,5 @@
 """Kernels for the layers of neural networks. Importing this registers them."""
 
-from ndbridge.kernels.numpy.layers import convolution, dense, norms, pooling, recurrent
+from ndbridge.kernels.numpy.layers import convolution, dense, norms, pooling, recurrent, softmax
 
-__all__ = ["convolution", "dense", "norms", "pooling", "recurrent"]
+__all__ = ["convolution", "dense", "norms", "pooling", "recurrent", "softmax"]

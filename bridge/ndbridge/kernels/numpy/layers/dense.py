@@ -1,11 +1,11 @@
-"""Kernels for the dense layer, and for what follows it."""
+"""Kernels for the dense layer, and for dropout."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from ndbridge.kernels.numpy import special
+from ndbridge.kernels.numpy.blocks import BLOCK_SIZE
 from ndbridge.kernels.numpy.summation import matrix_product
 from ndbridge.memory.dtypes import BOOL, FLOATS, NUMBERS, Array
 from ndbridge.ops.registry import kernel
@@ -40,9 +40,25 @@ def linear(x: Array, weight: Array, bias: Array | None) -> Any:
     return np.add(result, bias, out=result if bias.shape == weight.shape[:-1] else None)
 
 
+def drop_settings(rate: float, seed: int) -> tuple[int, int, int, float]:
+    """Returns two keys, the least of the 24-bit draws that keeps an element, and its scale."""
+    return seed % 2**32, seed >> 32, math.ceil(rate * 2**24), 1 / (1 - rate) if rate < 1 else 0
+
+
+def _scramble(bits: Array) -> Array:
+    """Permutes 32-bit integers, so that each bit of the result depends on all the bits."""
+    bits = (bits ^ bits >> 16) * np.uint32(0x85EBCA6B)
+    bits = (bits ^ bits >> 13) * np.uint32(0xC2B2AE35)
+    return np.asarray(bits ^ bits >> 16)
+
+
 @kernel("numpy", FLOATS)
-def _normal_cdf(x: Array) -> Any:
-    result = special.erf(np.asarray(x * math.sqrt(0.5)))
-    result *= 0.5
-    result += 0.5
+def _drop(x: Array, rate: float, seed: int) -> Array:
+    first, second, least, scale = drop_settings(rate, seed)
+    result = np.array(x, order="C")
+    for start in range(0, x.size, BLOCK_SIZE):
+        part = result.reshape(-1)[start : start + BLOCK_SIZE]
+        positions = np.arange(start + first, start + first + len(part)).astype(np.uint32)
+        draws = _scramble(_scramble(positions) + np.uint32(second)) >> 8
+        part *= (draws >= least) * x.dtype.type(scale)
     return result

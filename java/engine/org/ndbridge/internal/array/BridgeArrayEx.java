@@ -6,7 +6,6 @@ import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.index.NDArrayIndexer;
 import ai.djl.ndarray.types.SparseFormat;
 
-import org.ndbridge.internal.call.Handle;
 import org.ndbridge.internal.call.Ops;
 
 import java.util.List;
@@ -89,7 +88,7 @@ public final class BridgeArrayEx extends ArrayExOps {
             float rho,
             float epsilon) {
         NDArray[] in = padded(inputs, 4);
-        discard(Ops.adadeltaUpdate(in[0], in[1], in[2], in[3], decay, rescale, clip, rho, epsilon));
+        Ops.adadeltaUpdate(in[0], in[1], in[2], in[3], decay, rescale, clip, rho, epsilon);
     }
 
     @Override
@@ -102,7 +101,7 @@ public final class BridgeArrayEx extends ArrayExOps {
             float clip,
             float epsilon) {
         NDArray[] in = padded(inputs, 3);
-        discard(Ops.adagradUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, epsilon));
+        Ops.adagradUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, epsilon);
         // DJL's Adagrad makes this sparse copy at every step, in the weight's manager.
         if (inputs.get(1).getSparseFormat() == SparseFormat.ROW_SPARSE) {
             inputs.get(1).close();
@@ -124,10 +123,9 @@ public final class BridgeArrayEx extends ArrayExOps {
             boolean lazy,
             boolean adamw) {
         NDArray[] in = padded(inputs, 4);
-        discard(
-                Ops.adamUpdate(
-                        in[0], in[1], in[2], in[3], rate, corrected, decay, rescale, clip, beta1,
-                        beta2, epsilon, adamw));
+        Ops.adamUpdate(
+                in[0], in[1], in[2], in[3], rate, corrected, decay, rescale, clip, beta1, beta2,
+                epsilon, adamw);
     }
 
     @Override
@@ -140,7 +138,7 @@ public final class BridgeArrayEx extends ArrayExOps {
             float clip,
             float momentum) {
         NDArray[] in = padded(inputs, 3);
-        discard(Ops.nagUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum));
+        Ops.nagUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum);
     }
 
     @Override
@@ -156,10 +154,9 @@ public final class BridgeArrayEx extends ArrayExOps {
             float epsilon,
             boolean centered) {
         NDArray[] in = padded(inputs, 5);
-        discard(
-                Ops.rmspropUpdate(
-                        in[0], in[1], in[2], in[3], in[4], rate, decay, rescale, clip, rho,
-                        momentum, epsilon, centered));
+        Ops.rmspropUpdate(
+                in[0], in[1], in[2], in[3], in[4], rate, decay, rescale, clip, rho, momentum,
+                epsilon, centered);
     }
 
     @Override
@@ -173,12 +170,7 @@ public final class BridgeArrayEx extends ArrayExOps {
             float momentum,
             boolean lazy) {
         NDArray[] in = padded(inputs, 3);
-        discard(Ops.sgdUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum));
-    }
-
-    /** An update returns the weight, for which Java needs no second handle. */
-    private static void discard(Object weight) {
-        ((Handle) weight).release();
+        Ops.sgdUpdate(in[0], in[1], in[2], rate, decay, rescale, clip, momentum);
     }
 
     /** Returns {@code count} arrays, of which the missing ones are null. */
