@@ -1,6 +1,7 @@
 /* What a kernel needs: its declaration, its arguments, threads and scratch memory.
  *
- * A kernel borrows its arrays for the call, and allocates nothing. It may run without the GIL. */
+ * A kernel borrows its arrays for the call, and allocates nothing but its RESULT, if it has one.
+ * It may run without the GIL. */
 #ifndef NDBRIDGE_KERNEL_H
 #define NDBRIDGE_KERNEL_H
 
@@ -23,6 +24,8 @@ struct array {
     uint8_t *bytes;
   };
   int64_t size, rank;
+  int type;     /* Its kind, such as FLOAT32. */
+  float number; /* Where `data` points, if a number was given for an array of the kind ANY. */
   int64_t shape[MAX_RANK], strides[MAX_RANK]; /* Strides count elements. */
 };
 
@@ -37,6 +40,14 @@ struct workspace {
   float *scratch; /* The calling thread's. `parallel` lends it to the tasks that run there. */
   float *shared;  /* For all tasks of one call. */
 };
+
+/* A kernel returns this to leave the call to NumPy's. Python then gets NotImplemented. */
+extern const char DECLINED[];
+
+/* A kernel with a RESULT calls this once, before its work, and holds the GIL until then. Unless the
+ * caller gave that array, the kernel first sets its type, rank, shape and dense strides. It is then
+ * made, for the caller to own. If that fails, the kernel returns DECLINED, and Python raises. */
+bool provide_result(struct workspace *work, struct array *result);
 
 /* Does the items from `begin` up to `end`. `scratch` has SCRATCH_FLOATS for this thread alone. */
 typedef void task(const void *context, int64_t begin, int64_t end, float *scratch);
@@ -61,10 +72,20 @@ static inline int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b;
 static inline int64_t rounded_up(int64_t a, int64_t b) { return divided_up(a, b) * b; }
 
 /* The kinds of argument. An array that is only read is copied if it is not laid out as declared. */
-enum { FLOAT32 = 1, FLOAT64, INT32, INT64, UINT8, BOOL, AN_INTEGER, A_REAL, SOME_INTEGERS };
-enum { KIND_BITS = 15, WRITTEN = 16, OPTIONAL = 32, STRIDED = 64 };
+enum { FLOAT32 = 1, FLOAT64, INT32, INT64, UINT8, BOOL, INT8, FLOAT16 };
+/* ANY takes each of those, and a number as a float32. An array that it cannot take is DECLINED. */
+enum { ANY = FLOAT16 + 1, AN_INTEGER, A_REAL, SOME_INTEGERS };
+enum { KIND_BITS = 15, WRITTEN = 16, OPTIONAL = 32, STRIDED = 64, RETURNED = 128 };
+
+static inline int bytes_of(int type) {
+  static const char BYTES[] = {[FLOAT32] = 4, [FLOAT64] = 8, [INT32] = 4, [INT64] = 8,
+                               [UINT8] = 1,   [BOOL] = 1,    [INT8] = 1,  [FLOAT16] = 2};
+  return BYTES[type];
+}
 
 #define ARRAY(name, kind) (struct array, name, kind)
+/* A last argument that the call returns, and that may be left out: see provide_result. */
+#define RESULT(name) ARRAY(name, ANY | WRITTEN | OPTIONAL | STRIDED | RETURNED)
 #define INTEGER(name) (int64_t, name, AN_INTEGER)
 #define REAL(name) (double, name, A_REAL)
 #define INTEGERS(name) (struct integers, name, SOME_INTEGERS)

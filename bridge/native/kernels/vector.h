@@ -199,6 +199,19 @@ INLINE doubles half_as_doubles(floats x, int half) {
 INLINE doubles low_doubles(floats x) { return half_as_doubles(x, 0); }
 INLINE doubles high_doubles(floats x) { return half_as_doubles(x, 1); }
 
+#define LOW_THEN_HIGH(lane, unused) ((lane) < LANES / 2 ? (lane) : (lane) + LANES / 2)
+
+/* Rounds two halves to floats, and joins them. */
+INLINE floats from_doubles(doubles low, doubles high) {
+  union {
+    half_of_floats half;
+    floats whole;
+  } first = {.whole = {0}}, second = first;
+  first.half = __builtin_convertvector(low, half_of_floats);
+  second.half = __builtin_convertvector(high, half_of_floats);
+  return SHUFFLE(first.whole, second.whole, LOW_THEN_HIGH, 0);
+}
+
 INLINE double sum_of_doubles(doubles x) {
   double sum = 0;
   UNROLLED for (int lane = 0; lane < LANES / 2; lane++) sum += x[lane];
