@@ -1,8 +1,12 @@
 package bench;
 
 import ai.djl.Model;
+import ai.djl.basicmodelzoo.cv.classification.MobileNetV2;
+import ai.djl.basicmodelzoo.cv.classification.ResNetV1;
 import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Activation;
 import ai.djl.nn.Block;
@@ -14,7 +18,9 @@ import ai.djl.nn.convolutional.Conv2d;
 import ai.djl.nn.core.Linear;
 import ai.djl.nn.norm.BatchNorm;
 import ai.djl.nn.pooling.Pool;
+import ai.djl.nn.recurrent.GRU;
 import ai.djl.nn.recurrent.LSTM;
+import ai.djl.nn.transformer.BertBlock;
 import ai.djl.nn.transformer.TransformerEncoderBlock;
 import ai.djl.training.Trainer;
 import ai.djl.training.optimizer.Optimizer;
@@ -27,6 +33,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 
 /** Times whole steps of DJL's Trainer with Adam, each on a new batch made from a Java array. */
 public final class TrainingSteps {
@@ -37,7 +44,12 @@ public final class TrainingSteps {
                     "cnn", new Shape(32, 3, 32, 32),
                     "lstm", new Shape(32, 28, 28),
                     "transformer", new Shape(16, 32, 128),
-                    "lenet", new Shape(64, 1, 28, 28));
+                    "lenet", new Shape(64, 1, 28, 28),
+                    "resnet", new Shape(32, 3, 32, 32),
+                    "mobilenet", new Shape(8, 3, 64, 64),
+                    "bert", new Shape(8, 64),
+                    "gru", new Shape(32, 50, 64));
+    private static final int WORDS = 5000;
 
     private final Trainer trainer;
     private final Shape batch;
@@ -50,7 +62,8 @@ public final class TrainingSteps {
         model.setBlock(network(network));
         trainer = Training.trainer(model, Optimizer.adam().build(), batch);
         for (Parameter parameter : model.getBlock().getParameters().values()) {
-            if (parameter.getType() == Parameter.Type.WEIGHT || "lstm".equals(network)) {
+            if (parameter.getType() == Parameter.Type.WEIGHT
+                    || Set.of("lstm", "gru").contains(network)) {
                 NDArray weights = parameter.getArray().stopGradient();
                 float[] values = noise(weights.size(), 0.05f);
                 weights.muli(0).addi(trainer.getManager().create(values, weights.getShape()));
@@ -134,9 +147,39 @@ public final class TrainingSteps {
                 net.add(new TransformerEncoderBlock(128, 4, 256, 0f, Activation::gelu));
                 net.add(LambdaBlock.singleton(tokens -> tokens.mean(new int[] {1})));
                 break;
+            case "resnet":
+                return ResNetV1.builder()
+                        .setImageShape(BATCHES.get(name).slice(1))
+                        .setNumLayers(20)
+                        .setOutSize(10)
+                        .build();
+            case "mobilenet":
+                return MobileNetV2.builder().setOutSize(10).build();
+            case "bert":
+                net.add(TrainingSteps::tokens);
+                // Without dropout, so that every engine computes the same loss.
+                BertBlock.Builder bert = BertBlock.builder().micro().optHiddenDropoutProbability(0);
+                net.add(bert.setTokenDictionarySize(WORDS).build());
+                net.add(outputs -> new NDList(outputs.get(1)));
+                break;
+            case "gru":
+                net.add(
+                        GRU.builder()
+                                .setStateSize(128)
+                                .setNumLayers(2)
+                                .optBatchFirst(true)
+                                .build());
+                net.add(LambdaBlock.singleton(steps -> steps.get(":, -1")));
+                break;
             default:
                 return Training.network(name);
         }
         return net.add(Blocks.batchFlattenBlock()).add(Linear.builder().setUnits(10).build());
+    }
+
+    /** Makes BERT's ids, types and mask out of noise. */
+    private static NDList tokens(NDList noise) {
+        NDArray ids = noise.head().abs().mul(1024).mod(WORDS).toType(DataType.INT32, false);
+        return new NDList(ids, ids.zerosLike(), ids.onesLike());
     }
 }
