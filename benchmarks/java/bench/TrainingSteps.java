@@ -45,7 +45,7 @@ public final class TrainingSteps {
                     "lstm", new Shape(32, 28, 28),
                     "transformer", new Shape(16, 32, 128),
                     "lenet", new Shape(64, 1, 28, 28),
-                    "resnet", new Shape(32, 3, 32, 32),
+                    "resnet", new Shape(32, 3, 28, 28),
                     "mobilenet", new Shape(8, 3, 64, 64),
                     "bert", new Shape(8, 64),
                     "gru", new Shape(32, 50, 64));
@@ -66,7 +66,9 @@ public final class TrainingSteps {
                     || Set.of("lstm", "gru").contains(network)) {
                 NDArray weights = parameter.getArray().stopGradient();
                 float[] values = noise(weights.size(), 0.05f);
-                weights.muli(0).addi(trainer.getManager().create(values, weights.getShape()));
+                try (NDArray start = trainer.getManager().create(values, weights.getShape())) {
+                    weights.muli(0).addi(start);
+                }
             }
         }
         pixels = noise(batch.size(), 1);
@@ -158,8 +160,8 @@ public final class TrainingSteps {
             case "bert":
                 net.add(TrainingSteps::tokens);
                 // Without dropout, so that every engine computes the same loss.
-                BertBlock.Builder bert = BertBlock.builder().micro().optHiddenDropoutProbability(0);
-                net.add(bert.setTokenDictionarySize(WORDS).build());
+                BertBlock.Builder bert = BertBlock.builder().nano().optHiddenDropoutProbability(0);
+                net.add(bert.optMaxSequenceLength(64).setTokenDictionarySize(WORDS).build());
                 net.add(outputs -> new NDList(outputs.get(1)));
                 break;
             case "gru":
