@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ndbridge.jvm.driving.interop import from_java, to_java
     from ndbridge.jvm.driving.signature import TensorSpec
     from ndbridge.jvm.driving.streams import Stream
-    from ndbridge.jvm.driving.translation import Classification, Detection
+    from ndbridge.jvm.driving.translation import Classification, Detection, NamedEntity
     from ndbridge.jvm.hosting.startup import start_jvm
     from ndbridge.memory.context import set_memory_limit
     from ndbridge.ops.custom import register_op
@@ -35,6 +35,7 @@ __all__ = [
     "ModelError",
     "NDArray",
     "NDManager",
+    "NamedEntity",
     "Stream",
     "TensorSpec",
     "__version__",
@@ -63,7 +64,7 @@ _MODULES = {
     "jvm.driving.interop": "from_java to_java",
     "jvm.driving.signature": "TensorSpec",
     "jvm.driving.streams": "Stream",
-    "jvm.driving.translation": "Classification Detection",
+    "jvm.driving.translation": "Classification Detection NamedEntity",
     "jvm.hosting.startup": "start_jvm",
     "memory.context": "set_memory_limit",
     "ops.custom": "register_op",

@@ -23,6 +23,8 @@ class Kind(NamedTuple):
 KINDS = (
     Kind((MalformedModelError,), _ENGINE, "ai.djl.MalformedModelException"),
     Kind((FileNotFoundError,), _ENGINE, "java.io.FileNotFoundException"),
+    Kind((PermissionError,), _ENGINE, "java.nio.file.AccessDeniedException"),
+    Kind((ConnectionError,), _ENGINE, "java.net.ConnectException"),
     Kind((ClosedError,), "IllegalStateException", "ClosedException"),
     Kind((GradientError,), "IllegalStateException"),
     Kind((NotImplementedError,), "UnsupportedOperationException"),

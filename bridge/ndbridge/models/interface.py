@@ -129,6 +129,8 @@ class Description(NamedTuple):
     calls_at_once: int = 1
     version: Mapping[str, str] = {}
     """For each of the model's files, what differs once it has changed."""
+    task: str = ""
+    """What a model of the hub does."""
 
 
 class WorkerCounts(NamedTuple):

@@ -16,7 +16,7 @@ def prepare(request: Request) -> Callable[[], Model]:
     runtime, file = runtimes.choose(request)
     home = runtime.home(request)
     workers = request.workers if "workers" in request.options else int(home is not None)
-    python = runtime.prepare(file)
+    python = runtime.prepare(file, request)
     if workers or python:
         return functools.partial(WorkerPool, request, workers or 1, python=python, home=home)
     if home is not None and home.variables:

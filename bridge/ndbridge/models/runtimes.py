@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ndbridge.environment import requirements
 from ndbridge.models import files
+from ndbridge.models.hub import plans
 from ndbridge.models.interface import Home, Model, Request
 from ndbridge.models.paddle import files as paddle_files
 from ndbridge.models.python import scripts
@@ -22,7 +23,7 @@ class Runtime(NamedTuple):
     takes: str
     find: Callable[[Request], Path | None]
     """Returns the model's main file, if the request's path has one."""
-    prepare: Callable[[Path], str | None]
+    prepare: Callable[[Path, Request], str | None]
     """Makes its packages importable, or returns another Python that has them."""
     load: Callable[[Path, Request], Model]
     runs_code: bool = False
@@ -31,8 +32,24 @@ class Runtime(NamedTuple):
     """Says so if the model expects a process of its own, which it then gets by default."""
 
 
-def _need_onnx(file: Path) -> None:
-    requirements.need("onnx", f"{file} needs")
+def _need_compiler(file: Path, request: Request) -> str | None:
+    """On a GPU, it is Paddle that runs its programs."""
+    return requirements.need("onnx", f"{file} needs")
+
+
+def _need_onnx(file: Path, request: Request) -> str | None:
+    return requirements.need("onnx", f"{file} needs", gpu=request.gpu is not None)
+
+
+def _need_hub(folder: Path, request: Request) -> str | None:
+    extra = plans.of(folder, request).extra
+    return requirements.need(extra, f"{folder} needs", gpu=request.gpu is not None)
+
+
+def _load_hub(folder: Path, request: Request) -> Model:
+    from ndbridge.models.hub import model
+
+    return model.load(folder, request)
 
 
 def _load_paddle(file: Path, request: Request) -> Model:
@@ -56,7 +73,7 @@ def _find_script(request: Request) -> Path:
     return folder / Path(script).parts[0]
 
 
-def _satisfy_script(file: Path) -> str | None:
+def _satisfy_script(file: Path, request: Request) -> str | None:
     return requirements.satisfy(file.parent)
 
 
@@ -71,10 +88,12 @@ RUNTIMES = (
         "paddle",
         "a Paddle program, such as inference.json, inference.pdmodel or __model__",
         paddle_files.find_program,
-        _need_onnx,
+        _need_compiler,
         _load_paddle,
     ),
+    Runtime("hub", "a Hugging Face model, with its config.json", plans.find, _need_hub, _load_hub),
     Runtime("onnx", "an .onnx file", files.find_onnx, _need_onnx, _load_onnx),
+    Runtime("torch", "", plans.find, _need_hub, _load_hub),  # Which passes over its ONNX file.
     Runtime(
         "python",
         "a model.py, which runs only with the option runtime=python",
@@ -100,7 +119,7 @@ def choose(request: Request) -> tuple[Runtime, Path]:
     named = f" named {request.prefix}" if request.prefix else ""
     raise FileNotFoundError(
         f"{request.path} has no model{named}: {_contents(request.path)}. What would load is "
-        + "; or ".join(runtime.takes for runtime in (offered if not asked else RUNTIMES))
+        + "; or ".join(runtime.takes for runtime in RUNTIMES if runtime.takes)
     )
 
 

@@ -80,8 +80,8 @@ class ValueCodec:
 class TranslatorCodec:
     """For a model with a Java translator, which takes one value."""
 
-    def __init__(self, model: Any, source: Any, arguments: Mapping[str, Any]) -> None:
-        self.translator, self._input_class = translation.choose(source, model, arguments)
+    def __init__(self, translator: Any, input_class: Any) -> None:
+        self.translator, self._input_class = translator, input_class
 
     def encode(self, inputs: Sequence[Any], named: Mapping[str, Any], manager: Any) -> Any:
         if named and inputs:

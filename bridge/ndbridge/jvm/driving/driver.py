@@ -12,6 +12,7 @@ from ndbridge.array import frames
 from ndbridge.errors import ClosedError
 from ndbridge.jvm.driving import codecs, signature, translation
 from ndbridge.jvm.driving.exceptions import python_errors
+from ndbridge.jvm.driving.hub import HubCodec
 from ndbridge.jvm.driving.interop import java
 from ndbridge.jvm.driving.signature import TensorSpec
 from ndbridge.jvm.driving.streams import Stream, is_stream
@@ -33,7 +34,7 @@ class Model:
     outputs: list[TensorSpec]
     """The same of each output."""
 
-    def __init__(self, model: Any, translator: Any, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, model: Any, translator: codecs.TranslatorCodec | None) -> None:
         self._model = model
         block = model.getBlock()
         self.inputs, self.outputs = signature.describe(block)
@@ -42,7 +43,9 @@ class Model:
             self._lock = contextlib.nullcontext()  # This engine is safe without, and has workers.
         self._codec: codecs.Codec
         if translator is not None:
-            self._codec = codecs.TranslatorCodec(model, translator, arguments)
+            self._codec = translator
+        elif hasattr(block, "takesValues") and len(block.task()):
+            self._codec = HubCodec(model)
         elif hasattr(block, "takesValues") and block.takesValues():
             self._codec = codecs.ValueCodec(model, self.inputs)
         else:
@@ -83,6 +86,8 @@ class Model:
 
     def stream(self, /, *inputs: Any, **named: Any) -> Stream:
         """Like `predict`, but gives each result as it is made. Most models make only one."""
+        if isinstance(self._codec, HubCodec):
+            named = dict(self._codec.streaming(named))
         with self._lock, python_errors(), contextlib.ExitStack() as resources:
             request = self._codec.encode(inputs, named, self._new_manager(resources))
             if (
@@ -174,6 +179,13 @@ def _default_engine(suffix: str, engines: Sequence[str]) -> str:
     return "PyTorch" if suffix == ".pt" else "NDBridge"
 
 
+def _device(name: str) -> Any:
+    if not (parts := re.fullmatch(r"cpu|(?:gpu|cuda):?(\d*)", name)):
+        raise ValueError(f"a device is cpu, gpu, or one such as gpu1, not {name!r}")
+    devices = java("ai.djl.Device")
+    return devices.cpu() if name == "cpu" else devices.gpu(int(parts[1] or 0))
+
+
 def load_model(
     path: str | os.PathLike[str],
     engine: str | None = None,
@@ -181,36 +193,50 @@ def load_model(
     *,
     translator: Any = None,
     arguments: Mapping[str, Any] | None = None,
+    types: Sequence[Any] | None = None,
+    device: str | None = None,
     classpath: Entries = (),
 ) -> Model:
-    """Loads a model from a folder, file, archive or URL, and starts a JVM if none is running.
+    """Loads a model from a folder, file, archive or URL, such as hf://owner/name.
+
+    It starts a JVM if none is running.
 
     `engine` is any DJL engine on the class path: by default NDBridge, PyTorch for a `.pt` file, and
     for an `.onnx` file DJL's own ONNX engine if it is there. `options` go to the engine.
-    `translator` is a Java translator or translator
-    factory, or the name of its class, and `arguments` go to a factory. `classpath` is as for
-    `start_jvm`.
+    `translator` is a Java translator or translator factory, or the name of its class. A factory
+    gets the `arguments`, and `types` picks among its own, as ("StringPair", "float[]") does.
+    `device` is "cpu", "gpu", or one such as "gpu1". `classpath` is as for `start_jvm`.
     """
     start_jvm(classpath)
     location = os.fspath(path)
     engines = sorted(map(str, java("ai.djl.engine.Engine").getAllEngines()))
-    engine = engine or _default_engine(Path(location).suffix, engines)
+    suffix = "" if location.startswith("hf:") else Path(location).suffix
+    engine = engine or _default_engine(suffix, engines)
     if engine not in engines:
         raise ValueError(f"the engine {engine} is not among {engines}: name its jars in classpath")
+    if translator is None and types is not None:
+        raise TypeError("types are for a translator factory, and none was given")
     translator = translator if translator is None else translation.instantiate(translator)
     arrays = java("ai.djl.ndarray.NDList")
     criteria = java("ai.djl.repository.zoo.Criteria").builder().setTypes(arrays, arrays)
     criteria.optEngine(engine).optTranslator(java("ai.djl.translate.NoopTranslator")())
     for key, value in (options or {}).items():
         criteria.optOption(key, translation.as_text(value))
+    for key, value in (arguments or {}).items() if engine in _OWN_NAMES else ():
+        criteria.optArgument(key, translation.as_text(value))
     with python_errors():
+        if device is not None:
+            criteria.optDevice(_device(device))
         if _URL.match(location):
             criteria.optModelUrls(location)
         else:
             criteria.optModelPath(java("java.nio.file.Path").of(str(Path(path).resolve(True))))
         model = criteria.build().loadModel()
         try:
-            return Model(model, translator, arguments or {})
+            if translator is None:
+                return Model(model, None)
+            chosen = translation.choose(translator, model, arguments or {}, types)
+            return Model(model, codecs.TranslatorCodec(*chosen))
         except BaseException:
             model.close()
             raise

@@ -22,6 +22,7 @@ _KINDS: dict[str, type[Exception]] = {
     "ai.djl.repository.zoo.ModelNotFoundException": FileNotFoundError,
     "java.io.FileNotFoundException": FileNotFoundError,
     "java.nio.file.NoSuchFileException": FileNotFoundError,
+    "java.nio.file.AccessDeniedException": PermissionError,
     "java.io.IOException": OSError,
     "java.lang.IllegalArgumentException": ValueError,
     "java.lang.UnsupportedOperationException": NotImplementedError,

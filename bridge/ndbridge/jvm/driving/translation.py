@@ -1,6 +1,6 @@
 """Java translators, fed with plain Python values and answering in them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,17 @@ class Detection(NamedTuple):
     box: tuple[float, float, float, float]
 
 
+class NamedEntity(NamedTuple):
+    """One entity. It lies from `start` to `end` of the text, and `index` numbers its token."""
+
+    entity: str
+    score: float
+    word: str
+    start: int
+    end: int
+    index: int  # type: ignore[assignment]
+
+
 def instantiate(translator: Any) -> Any:
     """Returns a Java translator or translator factory, given as itself or by its class name."""
     if isinstance(translator, str):
@@ -40,11 +51,22 @@ def instantiate(translator: Any) -> Any:
     return translator
 
 
-def choose(source: Any, model: Any, arguments: Mapping[str, Any]) -> tuple[Any, Any]:
+def choose(
+    source: Any, model: Any, arguments: Mapping[str, Any], types: Sequence[Any] | None
+) -> tuple[Any, Any]:
     """Returns a translator, and the class of its input. A factory is asked for its plainest."""
     if isinstance(source, java("ai.djl.translate.Translator")):
+        if types is not None:
+            raise TypeError("types are for a translator factory: a translator has its own")
         methods = [m for m in source.getClass().getMethods() if m.getName() == "processInput"]
         return source, min(methods, key=lambda m: bool(m.isBridge())).getParameterTypes()[1]
+    pair = _plainest_types(source) if types is None else _named_types(source, types)
+    settings = java("java.util.HashMap")(model.getProperties())
+    settings.putAll({key: as_text(value) for key, value in arguments.items()})
+    return source.newInstance(*pair, model, settings), pair[0]
+
+
+def _plainest_types(factory: Any) -> tuple[Any, Any]:
     preferred = [_IMAGE, "java.lang.String", "[F"]
     last = ["ai.djl.modality.Input", "ai.djl.ndarray.NDList"]
 
@@ -53,10 +75,21 @@ def choose(source: Any, model: Any, arguments: Mapping[str, Any]) -> tuple[Any, 
         place = preferred.index(name) if name in preferred else len(preferred) + (name in last)
         return place, name, str(pair.getValue().getName())
 
-    types = min(source.getSupportedTypes(), key=rank)
-    settings = java("java.util.HashMap")(model.getProperties())
-    settings.putAll({key: as_text(value) for key, value in arguments.items()})
-    return source.newInstance(types.getKey(), types.getValue(), model, settings), types.getKey()
+    types = min(factory.getSupportedTypes(), key=rank)
+    return types.getKey(), types.getValue()
+
+
+def _named_types(factory: Any, types: Sequence[Any]) -> tuple[Any, Any]:
+    """Each type is a Java class, or its name with or without the package."""
+    if isinstance(types, str) or len(types) != 2:
+        raise TypeError(f"types are the input's and the output's, not {types!r}")
+    names = [x if isinstance(x, str) else str(getattr(x, "class_", x).getTypeName()) for x in types]
+    offered = [(pair.getKey(), pair.getValue()) for pair in factory.getSupportedTypes()]
+    for pair in offered:
+        if all(x in (y.getTypeName(), y.getSimpleName()) for x, y in zip(names, pair, strict=True)):
+            return pair
+    listed = sorted(tuple(str(kind.getSimpleName()) for kind in pair) for pair in offered)
+    raise ValueError(f"this factory's types are {listed}, not {tuple(names)}")
 
 
 def as_text(value: Any) -> str:
@@ -102,6 +135,11 @@ def from_output(value: Any) -> Any:
         return [Detection(*_classification(item), _box(item)) for item in value.items()]
     if isinstance(value, java("ai.djl.modality.Classifications")):
         return sorted(map(_classification, value.items()), key=lambda item: -item.probability)
+    if isinstance(value, java("ai.djl.modality.nlp.translator.NamedEntity")):
+        place = int(value.getStart()), int(value.getEnd()), int(value.getIndex())
+        return NamedEntity(
+            str(value.getEntity()), float(value.getScore()), str(value.getWord()), *place
+        )
     if isinstance(value, java(_IMAGE)):
         with java("ai.djl.ndarray.NDManager").newBaseManager("NDBridge") as manager:
             return from_output(value.toNDArray(manager))

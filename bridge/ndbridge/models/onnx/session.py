@@ -127,6 +127,7 @@ def _providers(ort: Any, gpu: int | None) -> list[tuple[str, dict[str, int]]]:
             f"gpu({gpu}) was asked for, but this ONNX Runtime is a CPU build: use the CPU, or "
             "install onnxruntime-gpu"
         )
+    ort.preload_dlls()  # It does not look by itself in the packages that have CUDA.
     return [("CUDAExecutionProvider", {"device_id": gpu})]
 
 

@@ -51,6 +51,10 @@ public final class PythonTranslatorFactory implements TranslatorFactory {
         if (block != null && block.isHandler()) {
             return new ValueTranslator<>(output, null);
         }
+        if (block != null && !block.task().isEmpty()) {
+            block.checkTypes(input, output);
+            return new ValueTranslator<>(output, null);
+        }
         boolean isPython = block != null && block.takesValues();
         TranslatorFactory standard = new DefaultTranslatorFactory();
         if (!standard.isSupported(input, output)) {

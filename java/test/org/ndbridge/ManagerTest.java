@@ -138,11 +138,11 @@ class ManagerTest extends EngineTest {
     }
 
     @Test
-    void aGpuOnACpuBuildSaysSo() {
+    void aGpuThatIsNotThereSaysSo() {
         assertRefused(
                 IllegalArgumentException.class,
-                "CPU build",
-                () -> manager.newSubManager(Device.gpu()));
+                "gpu(99) was asked for",
+                () -> manager.newSubManager(Device.gpu(99)));
     }
 
     @Test

@@ -2,7 +2,7 @@
 
 from ndbridge.jvm.calls.registry import service
 from ndbridge.kernels.numpy import creation
-from ndbridge.kernels.paddle import loader
+from ndbridge.system import gpus
 
 
 @service
@@ -12,9 +12,13 @@ def seed(value: int) -> None:
 
 @service
 def check_device(kind: str, number: int) -> None:
+    """Whether a runtime can use the GPU is for that to say, once a model is loaded on it."""
     if kind != "gpu":
         raise ValueError(f"ndbridge has no device of type {kind!r}")
-    loader.check_gpu(number)
+    if not 0 <= number < gpus.count():
+        raise ValueError(
+            f"gpu({number}) was asked for, but NVIDIA's driver finds {gpus.count()} GPUs here"
+        )
 
 
 @service

@@ -6,10 +6,19 @@ from typing import Annotated, Any, NamedTuple
 from ndbridge.jvm.calls import remotes
 from ndbridge.jvm.calls.registry import JavaShape, service
 from ndbridge.jvm.calls.remotes import Remote
+from ndbridge.models.hub import fetching, tasks
+from ndbridge.models.hub.repository import Repository
 from ndbridge.models.interface import Form, Request, WorkerCounts
 from ndbridge.models.serving import Reply, ServedLane, ServedModel
 
 JavaForm = Annotated[Form, "String"]
+
+
+class Fetched(NamedTuple):
+    """A model of the hub, in the cache."""
+
+    folder: str
+    reranks: bool
 
 
 class Prepared(NamedTuple):
@@ -43,6 +52,7 @@ class Loaded(NamedTuple):
     batch_size: int
     """How many waiting calls may be merged."""
     calls_at_once: int
+    task: str
 
 
 def _begin(model: Remote, lane: int, ticket: int) -> tuple[ServedModel, ServedLane]:
@@ -50,6 +60,13 @@ def _begin(model: Remote, lane: int, ticket: int) -> tuple[ServedModel, ServedLa
     own = served.lanes[lane]
     own.begin(ticket)
     return served, own
+
+
+@service
+def fetch_model(url: str, options: dict[str, str], arguments: dict[str, str]) -> Fetched:
+    """Downloads what is needed of a model of the hub."""
+    folder = fetching.provide(url, options, arguments)
+    return Fetched(folder, Repository(Path(folder)).task() is tasks.RERANKING)
 
 
 @service
@@ -76,7 +93,9 @@ def load_model(model: Remote, ticket: int) -> Loaded:
     about = served.load()
     inputs, outputs = ([Declared(*each) for each in side] for side in (about.inputs, about.outputs))
     traits = about.streams, about.has_sessions, served.request.batch_size if about.merges else 1
-    return Loaded(about.folder, inputs, outputs, about.kind, *traits, about.calls_at_once)
+    return Loaded(
+        about.folder, inputs, outputs, about.kind, *traits, about.calls_at_once, about.task
+    )
 
 
 @service

@@ -4,7 +4,6 @@ import ai.djl.Device;
 import ai.djl.MalformedModelException;
 import ai.djl.engine.EngineException;
 import ai.djl.inference.Predictor;
-import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.nn.Block;
@@ -13,7 +12,6 @@ import ai.djl.paddlepaddle.engine.PpModel;
 import ai.djl.training.Trainer;
 import ai.djl.training.TrainingConfig;
 import ai.djl.training.initializer.Initializer;
-import ai.djl.translate.NoopTranslator;
 import ai.djl.translate.Translator;
 import ai.djl.util.Pair;
 import ai.djl.util.Utils;
@@ -96,23 +94,18 @@ public final class BridgeModel extends PpModel {
     }
 
     @Override
-    @SuppressWarnings("unchecked")
     public <I, O> Predictor<I, O> newPredictor(Translator<I, O> translator, Device device) {
-        if (block instanceof PythonBlock && ((PythonBlock) block).takesValues()) {
-            if (translator instanceof ValueTranslator) {
-                return new ValuePredictor<>(this, (ValueTranslator<I, O>) translator, device);
-            }
-            // A batch of NDLists should reach the model's batch method, as any other does.
-            if (translator != null
-                    && NoopTranslator.class.equals(translator.getClass())
-                    && translator.getBatchifier() == null) {
-                return new ValuePredictor<>(
-                        this, new ValueTranslator<>((Class<O>) NDList.class, null), device);
-            }
+        if (!(block instanceof PythonBlock)) {
+            return super.newPredictor(translator, device);
         }
-        return block instanceof PythonBlock
-                ? new QueuedPredictor<>(this, translator, device)
-                : super.newPredictor(translator, device);
+        Predictor<I, O> direct = ValuePredictor.of(this, translator, device);
+        return direct == null ? new QueuedPredictor<>(this, translator, device) : direct;
+    }
+
+    @Override
+    public Path getModelPath() {
+        boolean isOfHub = block instanceof PythonBlock && !((PythonBlock) block).task().isEmpty();
+        return isOfHub ? ((PythonBlock) block).textFactories.pathFor(modelDir, manager) : modelDir;
     }
 
     @Override
@@ -225,6 +218,7 @@ public final class BridgeModel extends PpModel {
         Properties serving = ServingFile.read(path);
         String runtime = Consent.runtime(options, isPythonEngine, serving);
         texts.compute(Consent.RUNTIME, (key, mixed) -> runtime);
+        Consent.keepCallersTrust(texts, options, serving);
         if (Consent.PYTHON.equals(runtime)) {
             for (String key : serving.stringPropertyNames()) {
                 (key.startsWith("option.") ? texts : arguments)

@@ -5,6 +5,7 @@ import ai.djl.repository.zoo.ModelLoader;
 import org.ndbridge.internal.host.ClassPath;
 import org.ndbridge.internal.host.Names;
 
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
@@ -23,14 +24,17 @@ final class Consent {
     static final String RUNTIME = "runtime";
     static final String PYTHON = "python";
 
+    /** What lets the code or the pickles of a model of the hub run. `plans.py` has them too. */
+    private static final List<String> TRUST = List.of("trust_remote_code", "allow_pickle");
+
     private static final String ENGINE = "engine";
     private static final String RUNTIME_IN_FILE = "option." + RUNTIME;
 
     private Consent() {}
 
-    /** Returns a Criteria's options, with a note of the runtime that the caller gave. */
+    /** Returns a Criteria's options, with a note of those that the caller gave. */
     static Map<String, String> options(Map<String, String> all, Map<String, String> callers) {
-        return new Options(all, callers == null ? null : callers.get(RUNTIME));
+        return new Options(all, callers == null ? Map.of() : callers);
     }
 
     /** Returns a Criteria's arguments, in which no file can choose our engine Python. */
@@ -46,7 +50,9 @@ final class Consent {
      */
     static String runtime(Map<String, ?> options, boolean isPythonEngine, Properties serving) {
         Object given =
-                options instanceof Options ? ((Options) options).callers : options.get(RUNTIME);
+                options instanceof Options
+                        ? ((Options) options).callers.get(RUNTIME)
+                        : options.get(RUNTIME);
         String runtime = given == null ? null : given.toString();
         if (options instanceof Options || !isCalledByCriteria()) {
             return runtime == null && isPythonEngine ? PYTHON : runtime;
@@ -65,6 +71,20 @@ final class Consent {
                         + " URL that cannot be told from your own request. Ask in the way that the"
                         + " file does not, with optOption(\"runtime\", \"python\") or"
                         + " optEngine(\"Python\"), or load a local copy.");
+    }
+
+    /** Takes out of {@code texts}, a copy of the options, any trust that a file may have put in. */
+    static void keepCallersTrust(
+            Map<String, String> texts, Map<String, ?> options, Properties serving) {
+        for (String key : TRUST) {
+            boolean isCallers =
+                    options instanceof Options
+                            ? ((Options) options).callers.containsKey(key)
+                            : !serving.containsKey("option." + key) || !isCalledByCriteria();
+            if (!isCallers) {
+                texts.remove(key);
+            }
+        }
     }
 
     /** Returns what to add to the error of a folder that asked in vain, or else an empty text. */
@@ -102,9 +122,9 @@ final class Consent {
 
         private static final long serialVersionUID = 1L;
 
-        private final String callers;
+        private final transient Map<String, String> callers;
 
-        Options(Map<String, String> all, String callers) {
+        Options(Map<String, String> all, Map<String, String> callers) {
             super(all);
             this.callers = callers;
         }

@@ -46,6 +46,8 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
     /** Closes the models and streams that Java has collected. */
     static final Cleaner CLEANER = Cleaner.create();
 
+    final DjlTextFactories textFactories = new DjlTextFactories();
+
     private final OpenModel model;
     private final ModelsServices.Loaded loaded;
     private final PairList<String, Shape> outputs;
@@ -81,6 +83,16 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
     /** Tells whether the model is Python code, which takes more than arrays. */
     public boolean takesValues() {
         return !loaded.kind.equals("arrays");
+    }
+
+    /** Returns what a model of the hub does, such as embedding, and for any other an empty text. */
+    public String task() {
+        return loaded.task;
+    }
+
+    /** Refuses, for a model of the hub, the types of another task. */
+    public void checkTypes(Class<?> input, Class<?> output) {
+        HubTypes.check(loaded.task, input, output);
     }
 
     /** Tells whether the model is a djl-serving handler. */

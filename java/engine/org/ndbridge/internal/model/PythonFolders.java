@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 
 /**
  * Stands in front of DJL's repositories for files, jars and the web, for two things that an engine
- * is asked too late for. It changes nothing for a model that has no Python code.
+ * is asked too late for. It changes nothing for a model that takes only arrays.
  *
  * <p>It tells what the caller asked for from what the model's files did: see {@link Consent}. And
  * it lets a local Python model load without naming a translator, where DJL would refuse its types.
@@ -163,7 +163,7 @@ public final class PythonFolders implements RepositoryFactory {
                                     arguments.putIfAbsent(key, value);
                                 }
                             });
-            Properties serving = pythonSettings();
+            Properties serving = pythonSettings(arguments);
             if (serving != null && !serving.containsKey("translatorFactory")) {
                 arguments.putIfAbsent("translatorFactory", PythonTranslatorFactory.class.getName());
             }
@@ -199,14 +199,18 @@ public final class PythonFolders implements RepositoryFactory {
             }
         }
 
-        /** Returns the serving.properties of a folder that has Python code, and else null. */
-        private Properties pythonSettings() {
+        /** Returns the serving.properties of a model that may take plain values, and else null. */
+        private Properties pythonSettings(Map<String, Object> arguments) {
             try {
                 repository.prepare(this);
                 Path location = repository.getResourceDirectory(this);
                 Properties serving = ServingFile.read(location);
-                return serving.containsKey("option.entryPoint")
-                                || hasScript(ServingFile.folderOf(location))
+                Path folder = ServingFile.folderOf(location);
+                if (HubFolders.mayBeOne(folder)) {
+                    HubFolders.guard(folder, arguments);
+                    return serving;
+                }
+                return serving.containsKey("option.entryPoint") || hasScript(folder)
                         ? serving
                         : null;
             } catch (IOException | UncheckedIOException e) {

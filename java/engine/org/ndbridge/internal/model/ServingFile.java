@@ -24,6 +24,7 @@ final class ServingFile {
 
     private static final String NAME = "serving.properties";
     private static final String STAND_IN = NAME + " is not in UTF-8";
+    private static final String HIDDEN = "only the engine NDBridge loads hf URLs";
     private static final byte[] MARK = "\uFEFF".getBytes(StandardCharsets.UTF_8);
 
     private ServingFile() {}
@@ -62,8 +63,14 @@ final class ServingFile {
         }
     }
 
+    /** Returns a stand-in for a folder of the hub, of whose files the loader is to read none. */
+    static Path hidden(Path folder) {
+        return folder.resolve(HIDDEN);
+    }
+
     /** Returns what a stand-in stands for, and any other path as it is. */
     static Path behind(Path path) {
-        return STAND_IN.equals(String.valueOf(path.getFileName())) ? path.getParent() : path;
+        String name = String.valueOf(path.getFileName());
+        return STAND_IN.equals(name) || HIDDEN.equals(name) ? path.getParent() : path;
     }
 }

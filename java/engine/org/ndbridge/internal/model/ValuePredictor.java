@@ -4,13 +4,25 @@ import ai.djl.Device;
 import ai.djl.Model;
 import ai.djl.inference.streaming.StreamingTranslator.StreamOutput;
 import ai.djl.metric.Unit;
+import ai.djl.ndarray.NDList;
+import ai.djl.translate.NoopTranslator;
 import ai.djl.translate.TranslateException;
+import ai.djl.translate.Translator;
 
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URL;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** Gives a Python model its inputs as they are, where DJL's predictor would want arrays. */
-final class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
+class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
 
     private final ValueTranslator<I, O> types;
     private final Session session;
@@ -21,12 +33,34 @@ final class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
         session = ((PythonBlock) block).session(manager);
     }
 
+    /** Returns null if the translator is to make arrays for the model, as for any other. */
+    @SuppressWarnings("unchecked")
+    static <I, O> ValuePredictor<I, O> of(Model model, Translator<I, O> translator, Device device) {
+        PythonBlock block = (PythonBlock) model.getBlock();
+        Translator<I, O> chosen = translator;
+        if (translator != null) {
+            // A batch of NDLists should reach the model's batch method, as any other does.
+            boolean isPlain =
+                    NoopTranslator.class.equals(translator.getClass())
+                            && translator.getBatchifier() == null;
+            Class<?> type = isPlain ? NDList.class : block.textFactories.outputOf(translator);
+            chosen = type == null ? translator : new ValueTranslator<>((Class<O>) type, null);
+        }
+        if (!block.takesValues() || !(chosen instanceof ValueTranslator)) {
+            return null;
+        }
+        return block.task().isEmpty()
+                ? new ValuePredictor<>(model, (ValueTranslator<I, O>) chosen, device)
+                : new HubPredictor<>(model, (ValueTranslator<I, O>) chosen, device);
+    }
+
     @Override
     public O predict(I input) throws TranslateException {
         if (isTranslated(input)) {
             return super.batchPredict(List.of(input)).get(0);
         }
-        return run(() -> session.predict(input, types.outputType, this), 1);
+        Object value = toPython(input);
+        return run(() -> fromPython(session.predict(value, typeFromPython(), this)), 1);
     }
 
     @Override
@@ -34,7 +68,16 @@ final class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
         if (!inputs.isEmpty() && inputs.stream().allMatch(this::isTranslated)) {
             return super.batchPredict(inputs);
         }
-        return run(() -> session.predictBatch(inputs, types.outputType, this), inputs.size());
+        List<Object> values = new ArrayList<>();
+        for (I input : inputs) {
+            values.add(toPython(input));
+        }
+        return run(
+                () ->
+                        session.predictBatch(values, typeFromPython(), this).stream()
+                                .map(this::fromPython)
+                                .collect(Collectors.toList()),
+                inputs.size());
     }
 
     @Override
@@ -65,6 +108,42 @@ final class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
             @Override
             protected void computeAsyncOutputInternal(O output) {}
         };
+    }
+
+    /** Returns what the model gets for an input. */
+    Object toPython(I input) throws TranslateException {
+        return input;
+    }
+
+    /** Returns the type that {@link #fromPython} takes. */
+    Class<?> typeFromPython() {
+        return types.outputType;
+    }
+
+    @SuppressWarnings("unchecked")
+    O fromPython(Object result) {
+        return (O) result;
+    }
+
+    /** Reads an input that Python cannot open by a name. A stream is left open. */
+    static Object contentOf(Object input) throws TranslateException {
+        try {
+            if (input instanceof URL) {
+                try (InputStream stream = ((URL) input).openStream()) {
+                    return stream.readAllBytes();
+                }
+            }
+            if (input instanceof InputStream) {
+                return ((InputStream) input).readAllBytes();
+            }
+            Object file = input instanceof File ? ((File) input).toPath() : input;
+            boolean isElsewhere =
+                    file instanceof Path
+                            && ((Path) file).getFileSystem() != FileSystems.getDefault();
+            return isElsewhere ? Files.readAllBytes((Path) file) : file;
+        } catch (IOException e) {
+            throw new TranslateException(e);
+        }
     }
 
     private boolean isTranslated(I input) {

@@ -1,0 +1,1 @@
+"""Models on torch, which transformers or sentence-transformers loads and runs."""

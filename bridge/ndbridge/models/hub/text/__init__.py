@@ -1,0 +1,1 @@
+"""The tasks of a text encoder, whichever runtime computes its network."""
