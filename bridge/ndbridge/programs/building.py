@@ -171,6 +171,15 @@ def _literal(value: Array | Sequence[int] | float, dtype: DType) -> Tensor:
     return constant(value, INT64 if isinstance(value, Sequence) else dtype)
 
 
+def stop_gradient(x: Tensor) -> Tensor:
+    """Returns `x` as a value through which no gradient flows back, if the graph is trained."""
+    if x.value is not None or x.is_sequence or x.dtype.kind != "f":
+        return x
+    result = dataclasses.replace(x, name=placeholder(x.dtype).name)
+    add_node("Identity", [x], [result]).stops_gradient = True
+    return result
+
+
 def refuse_if(is_bad: Tensor, reason: str, x: Tensor) -> Tensor:
     """Returns `x` once a guard has seen that no element of `is_bad` is true.
 

@@ -25,6 +25,8 @@ class Node:
     """What the model's author calls the op that this is a part of."""
     refusal: str = ""
     """What is wrong if this fails, where it is a guard."""
+    stops_gradient: bool = False
+    """Whether the model's author has its result count as a constant."""
 
     @property
     def output(self) -> str:

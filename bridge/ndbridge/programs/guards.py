@@ -18,7 +18,7 @@ from ndbridge.programs.graph import Graph, Node, Program
 TOO_SMALL = "its picture is smaller than its filter"
 
 _SWEPT_RELEASE = (1, 32)
-_FARTHEST_PLACE = 1e6
+FARTHEST_PLACE = 1e6
 _SMALLEST: dict[int, int] = {TensorProto.INT32: -(2**31), TensorProto.INT64: -(2**63)}
 
 
@@ -150,7 +150,7 @@ def _guard_frames(stft: Node) -> None:
 def _guard_grid(sampling: Node) -> None:
     """For a place that is NaN or very far out, the runtime reads a pixel of its own choice."""
     grid = Tensor(sampling.inputs[1], FLOAT32)
-    is_near = emit("Abs", emit("Cast", grid, to=TensorProto.FLOAT)) < _FARTHEST_PLACE
+    is_near = emit("Abs", emit("Cast", grid, to=TensorProto.FLOAT)) < FARTHEST_PLACE
     sampling.inputs[1] = refuse_if(~is_near, "its grid is not finite", grid).name
 
 

@@ -30,8 +30,13 @@ class _Folder(NamedTuple):
 
 def read(path: Path) -> Program:
     """Returns the program with all its weights, so that its files are never read again."""
+    return read_both(path)[1]
+
+
+def read_both(path: Path) -> tuple[onnx.ModelProto, Program]:
+    """Returns the file's own message, and the program, which shares no memory with it."""
     try:
-        model = onnx.load_model_from_string(path.read_bytes())
+        message = model = onnx.load_model_from_string(path.read_bytes())
         opsets = {_domain(each.domain): each.version for each in model.opset_import}
         if not model.graph.output or not opsets:
             raise ValueError("it has no outputs, or names no version of ONNX")
@@ -39,13 +44,26 @@ def read(path: Path) -> Program:
             model = onnx.inliner.inline_local_functions(model)
             opsets |= {_domain(each.domain): each.version for each in model.opset_import}
         folder = _Folder(path.parent, set())
-        return Program(_read_graph(model.graph, folder), opsets, sorted(folder.files_read))
+        graph = _read_graph(model.graph, folder)
+        return message, Program(graph, opsets, sorted(folder.files_read))
     except MalformedModelError:
         raise
     except _MISREADINGS as error:
         raise MalformedModelError(
             f"{path} is truncated, or is not an ONNX model ({error})"
         ) from None
+
+
+def take_in_files(model: onnx.ModelProto, path: Path) -> None:
+    """Moves into the message of the file `path` the tensors that it keeps in other files."""
+    for graph in _graphs_in(model.graph):
+        attributes = (each.t for node in graph.node for each in node.attribute)
+        for tensor in (*graph.initializer, *attributes):
+            if tensor.data_location == TensorProto.EXTERNAL:
+                where = ExternalDataInfo(tensor)
+                tensor.raw_data = _read_external(where, _Folder(path.parent, set()))
+                tensor.ClearField("external_data")
+                tensor.ClearField("data_location")
 
 
 def write(program: Program) -> tuple[bytes, dict[str, Array]]:

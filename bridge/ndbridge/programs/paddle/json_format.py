@@ -37,6 +37,8 @@ class _Reader:
         self.program = PaddleProgram()
         self.outputs: dict[int, tuple[str, Value]] = {}
         self._values: dict[int, Any] = {0: None}
+        self._flowing: set[int] = set()
+        """The values that Paddle has marked as having a gradient."""
 
     def blocks_of(self, owner: dict[str, Any]) -> list[Block]:
         blocks = []
@@ -45,12 +47,15 @@ class _Reader:
             blocks.append(Block(arguments=arguments))
             for op in source["ops"]:
                 self._add(op, blocks[-1])
+                self._read_marks(op)
         return blocks
 
     def _add(self, source: dict[str, Any], block: Block) -> None:
         if source["#"] == "p":
             value = self._declare(source["O"]["%"], source["O"]["TT"])
-            if source["OA"][0]:  # Persistable, which a recurrent layer's dropout state is not.
+            is_saved, is_frozen = source["OA"][:2]
+            if is_saved:  # Which a recurrent layer's dropout state is not.
+                value = dataclasses.replace(value, stops_gradient=bool(is_frozen))
                 self.program.parameters[_name(source["A"][-1])] = value
             return
         operands = [self._values[each["%"]] for each in source.get("I", ())]
@@ -83,6 +88,21 @@ class _Reader:
                 if name == "set_value":  # Its attributes stand for its twin's second operand.
                     operands.insert(1, None)
                 block.ops.append(Op(name, saved_as, operands, results, attributes, blocks))
+
+    def _read_marks(self, source: dict[str, Any]) -> None:
+        """Where a mark stops a gradient that had reached the op, the author meant it."""
+        if source["#"] == "p":
+            self._flowing.update(() if source["OA"][1] else [source["O"]["%"]])
+            return
+        marks = {each["N"]: _attribute(each["AT"]) for each in source.get("OA", ())}
+        was_reached = any(each["%"] in self._flowing for each in source.get("I", ()))
+        for result, is_stopped in zip(
+            source.get("O", ()), marks.get("stop_gradient", ()), strict=False
+        ):
+            if not is_stopped:
+                self._flowing.add(result["%"])
+            elif was_reached and isinstance(value := self._values.get(result["%"]), Value):
+                self._values[result["%"]] = dataclasses.replace(value, stops_gradient=True)
 
     def _declare(self, number: int, declaration: dict[str, Any]) -> Any:
         self._values[number] = _value(number, declaration)

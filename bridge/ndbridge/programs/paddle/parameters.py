@@ -1,4 +1,4 @@
-"""Reads Paddle's parameter files, and checks them, which Paddle does not."""
+"""Reads and writes Paddle's parameter files, and checks them, which Paddle does not."""
 
 import math
 import os
@@ -46,6 +46,15 @@ def read(path: Path, expected: Mapping[str, Value]) -> dict[str, Array]:
                 f"{path} belongs to another program: {name} has shape {array.shape}, not {shape}"
             )
     return found
+
+
+def write(file: IO[bytes], arrays: Mapping[str, Array]) -> None:
+    """Writes what `read` reads."""
+    numbers = {dtype: number for number, dtype in DTYPES_BY_NUMBER.items()}
+    for _, array in sorted(arrays.items()):
+        header = TensorMessage(data_type=numbers[array.dtype], dims=array.shape).SerializeToString()
+        file.write(struct.pack("<IQII", 0, 0, 0, len(header)) + header)
+        file.write(array.tobytes())
 
 
 def _tensors(file: IO[bytes], size: int) -> Iterator[Array]:

@@ -40,6 +40,8 @@ class Value:
     has_lod: bool = False
     is_sequence: bool = False
     """Whether it is a list of tensors, which Paddle calls an array."""
+    stops_gradient: bool = False
+    """Whether the author froze this parameter, or has no gradient pass through this result."""
 
 
 Operand: TypeAlias = Value | list[Value] | Array | None

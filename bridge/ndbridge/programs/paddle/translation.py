@@ -3,14 +3,22 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ndbridge.memory.dtypes import BOOL, FLOAT16, FLOAT32, REALS, Array, name_of
 from ndbridge.programs import control
-from ndbridge.programs.building import Tensor, building, constant, emit, on_behalf_of, placeholder
+from ndbridge.programs.building import (
+    Tensor,
+    building,
+    constant,
+    emit,
+    on_behalf_of,
+    placeholder,
+    stop_gradient,
+)
 from ndbridge.programs.graph import Graph, Program
 from ndbridge.programs.paddle.program import Block, Op, Operand, PaddleProgram, Value, flat
 from ndbridge.programs.paddle.rules import RULES
@@ -29,8 +37,13 @@ _IDLE_ATTRIBUTES = frozenset(
 _MISFITS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
-def translate(program: PaddleProgram, parameters: Mapping[str, Array]) -> Program:
-    """Returns a graph that holds the parameters, or raises NoRuleError with the reason."""
+def translate(
+    program: PaddleProgram, parameters: Mapping[str, Array], learning: Collection[str] = ()
+) -> Program:
+    """Returns a graph that holds the parameters, or raises NoRuleError with the reason.
+
+    No rule sees the values of those that are `learning`. The graph reads them by their names.
+    """
     if program.has_state:
         raise NoRuleError("it changes its own parameters as it runs")
     for name, value in program.inputs.items():
@@ -44,7 +57,10 @@ def translate(program: PaddleProgram, parameters: Mapping[str, Array]) -> Progra
         for name, value in program.parameters.items():
             if (dtype := parameters[name].dtype) != value.dtype or dtype not in _DTYPES:
                 raise NoRuleError(f"its parameter {name} is stored as {name_of(dtype)}")
-            variables[value.variable] = constant(parameters[name])
+            is_open = name in learning
+            variables[value.variable] = (
+                Tensor(name, dtype) if is_open else constant(parameters[name])
+            )
         for value in program.inputs.values():
             variables[value.variable] = tensor = placeholder(value.dtype or FLOAT32)
             graph.inputs.append(tensor.describe([None] * len(value.shape)))
@@ -104,7 +120,8 @@ def _operand(operand: Operand, variables: _Variables) -> Any:
 
 def _read(value: Value, variables: _Variables) -> Tensor:
     if value.variable in variables:
-        return dataclasses.replace(variables[value.variable], declared=value.shape)
+        tensor = dataclasses.replace(variables[value.variable], declared=value.shape)
+        return stop_gradient(tensor) if value.stops_gradient else tensor
     if value.is_sequence:  # A .pdmodel has no op that makes one.
         return empty_sequence(value.dtype or FLOAT32)
     if value.dtype == np.uint8:  # A recurrent layer's state for its dropout.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ndbridge.memory.dtypes import BOOL, FLOAT32, FLOAT64, UINT8, DType
-from ndbridge.programs.building import Tensor, emit
+from ndbridge.programs.building import Tensor, emit, stop_gradient
 from ndbridge.programs.paddle.rules import steps
 from ndbridge.programs.paddle.rules.declare import RULES, only, rule
 from ndbridge.programs.paddle.rules.steps import known, reshape, scalar, shape_of, where
@@ -21,18 +21,24 @@ def _onnx(op: str) -> Callable[..., Tensor]:
     return lambda *operands: emit(op, *operands)
 
 
+def _with_slope_of(plain: Tensor, exact: Tensor) -> Tensor:
+    """Returns `exact` with the gradient of `plain`, as its own would be 0 / 0 in places."""
+    is_finite = emit("Abs", plain) < math.inf
+    return where(is_finite, plain + stop_gradient(exact - plain), stop_gradient(exact))
+
+
 def _log1p(x: Tensor) -> Tensor:
     """The quotient undoes the rounding of the sum, which would lose all of a small `x`."""
     total = x + 1
-    is_exact = total.equals(1) | emit("IsInf", x, detect_negative=0)
-    return where(is_exact, x, emit("Log", total) * (x / (total - 1)))
+    is_exact, plain = total.equals(1) | emit("IsInf", x, detect_negative=0), emit("Log", total)
+    return _with_slope_of(plain, where(is_exact, x, plain * (x / (total - 1))))
 
 
 def _expm1(x: Tensor) -> Tensor:
     """The quotient undoes the rounding of the power, as for `_log1p`."""
     power = emit("Exp", x)
     near_zero = where(power.equals(1), x, (power - 1) * (x / emit("Log", power)))
-    return where(emit("Abs", x) < 1, near_zero, power - 1)
+    return _with_slope_of(power - 1, where(emit("Abs", x) < 1, near_zero, power - 1))
 
 
 _OF_FLOATS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -76,7 +82,7 @@ RULES.update(
 
 @rule()
 def sign(x: Tensor) -> Tensor:
-    return where(x > 0, 1, where(x < 0, -1, x))
+    return where(x > 0, 1, where(x < 0, -1, stop_gradient(x)))
 
 
 @rule("round")
@@ -162,7 +168,9 @@ def atan2(y: Tensor, x: Tensor) -> Tensor:
     is_diagonal = emit("IsInf", x) & emit("IsInf", y)
     slope = where(y.equals(0) & x.equals(0), y, where(is_diagonal, sign(y) * sign(x), y / x))
     angle = emit("Atan", slope)
-    return where(is_negative(x), where(is_negative(y), angle - math.pi, angle + math.pi), angle)
+    angle = where(is_negative(x), where(is_negative(y), angle - math.pi, angle + math.pi), angle)
+    is_steep = emit("Abs", y) > emit("Abs", x)
+    return _with_slope_of(emit("Atan", where(is_steep, -x, y) / where(is_steep, y, x)), angle)
 
 
 @rule()
@@ -197,9 +205,15 @@ def cast(x: Tensor, *, dtype: DType) -> Tensor:
     return x.astype(dtype)
 
 
-@rule("assign share_data")
+@rule()
 def assign(x: Tensor) -> Tensor:
     return x
+
+
+@rule()
+def share_data(x: Tensor) -> Tensor:
+    """This is how `detach` is saved."""
+    return stop_gradient(x)
 
 
 @rule()
