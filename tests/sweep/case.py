@@ -7,6 +7,8 @@ import numpy as np
 import paddle
 from paddle import static
 
+from sweep.slopes import fingerprint
+
 IS_PADDLE_2 = paddle.__version__.startswith("2.")
 
 
@@ -31,11 +33,13 @@ class Weights:
 
     def __init__(self):
         self._random = np.random.default_rng(1)
+        self.made = []
 
     def __call__(self, *shape, low=-0.5, high=0.5, dtype="float32"):
         values = np.asarray(self._random.uniform(low, high, shape), dtype)
         if paddle.in_dynamic_mode():
-            return paddle.to_tensor(values)
+            self.made.append(paddle.to_tensor(values, stop_gradient=False))
+            return self.made[-1]
         start = paddle.nn.initializer.Assign(values)
         return paddle.create_parameter(list(shape), dtype, default_initializer=start)
 
@@ -63,6 +67,12 @@ class Case:
         static.save_inference_model(prefix, feeds, result, executor, program=program)
         paddle.disable_static()
         return lambda *tensors: self.function(Weights(), *tensors)
+
+    def run_to_learn(self, eager, tensors):
+        """Returns the eager form's result, and its weights by what they are known by when saved."""
+        weights = Weights()
+        result = self.function(weights, *tensors)
+        return result, {fingerprint(x.numpy()): x for x in weights.made}
 
     def good_feeds(self):
         """Yields a label and arrays for each run. The first shapes come back with other values."""
@@ -124,6 +134,12 @@ class LayerCase(Case):
         paddle.jit.save(layer, prefix, specs)
         paddle.jit.enable_to_static(False)
         return layer
+
+    def run_to_learn(self, eager, tensors):
+        for part in eager.sublayers(include_self=True):
+            if hasattr(part, "_dropout_state"):  # It has a gradient only while it trains.
+                part.train()
+        return eager(*tensors), {x.name: x for x in eager.parameters() if not x.stop_gradient}
 
 
 def _draw(random, each, shape, style):

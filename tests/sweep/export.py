@@ -20,6 +20,7 @@ import paddle
 
 from sweep.case import IS_PADDLE_2, LayerCase
 from sweep.forks import Crash, attempt, isolated
+from sweep.slopes import sample, seed
 
 # A bad input may ask Paddle for any amount of memory or time.
 _ADDRESS_SPACE = 12 << 30
@@ -65,11 +66,26 @@ def export(case, target):
         return [(label, arrays, attempt(answer, arrays)) for label, arrays in case.good_feeds()]
 
     good = isolated(together)
+    feeds = [run[:2] for run in good if isinstance(run[2], list)] if isinstance(good, list) else []
+    feeds = [feed for feed in feeds if all(x.size for x in feed[1])]
+    feeds = feeds[:1] + [feed for feed in feeds[1:] if feed[0].endswith("ties")]
     bad = case.bad_feeds() if case.tries_bad_inputs else ()
     return {
         "good": apart(case.good_feeds()) if isinstance(good, Crash) else good,
         "bad": apart(bad, seconds=_SECONDS_FOR_A_BAD_INPUT),
+        "slopes": [(*feed, isolated(_slopes, case, eager, feed[1])) for feed in feeds],
     }
+
+
+def _slopes(case, eager, arrays):
+    """Returns samples of the gradients: an input's under its number, and those of the weights."""
+    tensors = [paddle.to_tensor(x, stop_gradient=x.dtype.kind != "f") for x in arrays]
+    result, weights = case.run_to_learn(eager, tensors)
+    outputs = [y for y in paddle.utils.flatten(result) if not y.stop_gradient and y.size]
+    outputs = [y for y in outputs if y.is_floating_point()]
+    sum((y.astype("float64") * paddle.to_tensor(seed(y.shape))).sum() for y in outputs).backward()
+    sources = {**dict(enumerate(tensors)), **weights}
+    return {key: sample(x.grad.numpy()) for key, x in sources.items() if x.grad is not None}
 
 
 if __name__ == "__main__":
