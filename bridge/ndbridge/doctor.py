@@ -111,7 +111,7 @@ def _onnx_runtime() -> str:
 
 def _paddle() -> str:
     if not loader.is_installed():
-        return "not installed; fine-tuning and a few Paddle models need the extra 'paddle'"
+        return "not installed; a few Paddle models need the extra 'paddle'"
     return _output(sys.executable, "-c", _PADDLE)
 
 

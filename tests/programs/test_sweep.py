@@ -1,4 +1,4 @@
-"""The quick part of the two sweeps, which hold compiled models to eager Paddle's answers."""
+"""The quick part of the sweep, which holds compiled and tuned models to eager Paddle."""
 
 import re
 import sys
@@ -35,4 +35,4 @@ def test_good_inputs_get_paddles_answer_and_bad_ones_that_or_a_refusal(group, tm
     pattern = f"^({'|'.join(map(re.escape, CASES[group]))})$"
     command = [sys.executable, "-m", "sweep", pattern, "--group", group, "--folder", tmp_path]
     report = output_of(run(*command, cwd=ROOT / "tests", timeout=900))
-    assert report.count(f": {len(CASES[group])} right, 0 wrong, 0 skipped") == 2
+    assert report.count(f": {len(CASES[group])} right, 0 wrong, 0 skipped") == 4

@@ -1,11 +1,13 @@
-"""Runs the sweep: `python -m sweep [--format F] [--group G] [PATTERN]`, in the folder tests.
+"""Runs the sweep: `python -m sweep [--format F] [--group G] [--engine E] [PATTERN]`, in tests.
 
 Paddle exports each case, and answers its inputs op by op. Then the engine, without Paddle, must
-give those answers or refuse. Paddle 3 writes the .json, and Paddle 2.6 the .pdmodel.
+give those answers or refuse. Paddle 3 writes the .json, and Paddle 2.6 the .pdmodel. A model
+that is tuned runs on the engine's own ops, and must also give Paddle's gradients.
 """
 
 import argparse
 import collections
+import functools
 import os
 import pickle
 import re
@@ -20,6 +22,7 @@ from support import ROOT, environment, packages
 from sweep import judge
 
 FORMATS = ("json", "pdmodel")
+ENGINES = ("compiled", "tuned")
 GROUPS = ("arithmetic", "tensors", "pictures", "sequences", "detection", "vision", "toolkits")
 
 
@@ -28,6 +31,7 @@ def main():
     parser.add_argument("pattern", nargs="?", default="", help="run the cases whose names match")
     parser.add_argument("--format", action="append", choices=FORMATS)
     parser.add_argument("--group", action="append", choices=GROUPS)
+    parser.add_argument("--engine", action="append", choices=ENGINES)
     parser.add_argument("--folder", type=Path, default=ROOT / "build" / "sweep")
     parser.add_argument("--reuse", action="store_true", help="take the folder's earlier exports")
     args = parser.parse_args()
@@ -48,7 +52,8 @@ def main():
             for file in sorted((args.folder / form / group).glob("*/case.pickle"))
             if re.search(args.pattern, pickle.loads(file.read_bytes())["name"])
         ]
-        passed &= check(form, folders, reached)
+        for engine in args.engine or ENGINES:
+            passed &= check(engine, f"{form}, {engine}", folders, reached)
     if not (args.pattern or args.format or args.group):
         unearned = {*RULES, *(f"{name} of a .pdmodel" for name in OLD_OPS)} - reached
         if unearned:
@@ -63,17 +68,17 @@ def export(folder, form, group, pattern):
     subprocess.run(command, env=environment(**changes), cwd=ROOT / "tests", check=True)
 
 
-def check(form, folders, reached):
+def check(engine, title, folders, reached):
     """Prints what is wrong or skipped, and a summary. Tells whether all is right."""
     counts = collections.Counter()
     with ProcessPoolExecutor() as pool:
-        for report in pool.map(judge.case, folders):
+        for report in pool.map(functools.partial(judge.case, engine), folders):
             counts.update(report.counts)
             reached.update(report.reached)
             for line in report.remarks:
-                print(f"{form} {line}", flush=True)
+                print(f"{title} {line}", flush=True)
     print(
-        f"{form}: {counts['right']} right, {counts['wrong']} wrong, {counts['skipped']} skipped; "
+        f"{title}: {counts['right']} right, {counts['wrong']} wrong, {counts['skipped']} skipped; "
         f"{counts['good']} good inputs, {counts['bad']} bad ones",
         flush=True,
     )

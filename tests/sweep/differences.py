@@ -31,6 +31,8 @@ _KNOWN = [
     ("^(nms|generate_prop|deform)", "nan|not finite", "Paddle does not say where a box of NaN is"),
     ("^prior_box", r"\b0\b[,)]|no rows", "Paddle gives zeros for an empty input"),
     ("^distribute_fpn", r"\(1, 4\)", "Paddle counts a box twice after a picture that has none"),
+    (r"^gather by \(\)", "gradient", "Paddle sends that of a lone index to one element only"),
+    ("^scatter$", "gradient", "Paddle gives one also to a row that a later row overwrites"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Holds the compiled form of one exported case to eager Paddle's answers."""
+"""Holds one exported case to eager Paddle's answers: as it is compiled, or as it is tuned."""
 
 import collections
 import pickle
@@ -12,9 +12,12 @@ from ndbridge.models.interface import Request
 from ndbridge.models.onnx.session import GraphSession
 from ndbridge.models.paddle import reading
 from ndbridge.models.paddle.files import ModelFiles, find_program
+from ndbridge.models.tuning import paddle
 from ndbridge.programs.paddle.translation import translate
 from sweep import differences
 from sweep.forks import isolated
+from sweep.slopes import sample
+from sweep.tuned import Tuned
 
 _ADDRESS_SPACE = 12 << 30
 _SECONDS_FOR_A_BAD_INPUT = 20
@@ -26,7 +29,7 @@ class Report(NamedTuple):
     reached: set[str]
 
 
-def case(folder):
+def case(engine, folder):
     record = pickle.loads((folder / "case.pickle").read_bytes())
     name = record["name"]
     if "skipped" not in record and "good" not in record:
@@ -36,7 +39,7 @@ def case(folder):
         return Report(
             collections.Counter(skipped=1), [f"skipped: {name}: {record['skipped']}"], set()
         )
-    found = isolated(_faults, folder, record)
+    found = isolated(_faults, engine, folder, record)
     faults, reached = found if type(found) is tuple else ([found], set())
     counts = {
         "wrong" if faults else "right": 1,
@@ -46,14 +49,17 @@ def case(folder):
     return Report(collections.Counter(counts), [f"WRONG: {name}: {x}" for x in faults[:3]], reached)
 
 
-def _faults(folder, record):
+def _faults(engine, folder, record):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))
     request = Request(folder, None, None, {"CMLNumThreads": "1"}, None)
     files = ModelFiles.of(find_program(request))
     program = reading.read_program(files)
-    graph = translate(program, reading.read_parameters(files, program))
-    session = GraphSession(graph, reading.specs(program.inputs.items()), request)
+    if engine == "tuned":
+        session = Tuned(paddle.read(files.program))
+    else:
+        graph = translate(program, reading.read_parameters(files, program))
+        session = GraphSession(graph, reading.specs(program.inputs.items()), request)
     ops = list(program.block.walk())
     judge = _Judge(session, record, {op.saved_as for op in ops})
     answered = [run for run in record["good"] if isinstance(run[2], list)]
@@ -62,13 +68,15 @@ def _faults(folder, record):
     for run in record["bad"]:
         fault = isolated(judge.fault_then_good, run, answered[0], seconds=_SECONDS_FOR_A_BAD_INPUT)
         faults.append((run[0], fault))
+    for run in record["slopes"] if engine == "tuned" else ():
+        faults.append((f"the gradient for {run[0]}", judge.gradient_fault(*run)))
     reached = {op.name for op in ops}
     reached |= set() if files.is_json else {f"{op.saved_as} of a .pdmodel" for op in ops}
     return [f"{label}: {fault}" for label, fault in faults if fault], reached
 
 
 class _Judge(NamedTuple):
-    session: GraphSession
+    session: GraphSession | Tuned
     record: dict
     ops: set[str]
 
@@ -101,16 +109,38 @@ class _Judge(NamedTuple):
         meets_nan = bool(re.search(differences.MEETS_NAN, f"{self.record['name']} {label}"))
         return next(filter(None, (self._difference(*pair, meets_nan) for pair in pairs)), None)
 
-    def _difference(self, ours, theirs, meets_nan):
+    def gradient_fault(self, label, arrays, expected):
+        """Returns what is wrong with the gradients. Paddle may have none, which is no fault."""
+        if not isinstance(expected, dict) or differences.is_known(self.record["name"], "gradient"):
+            return None
+        found = self.session.gradients(arrays)
+        # A gradient that is zero but for rounding has no scale of its own.
+        floor = 1e-2 * max((_scale(x) for x in expected.values()), default=0)
+        for key, theirs in expected.items():
+            if key in found:
+                ours = np.where(np.isfinite(theirs), sample(found[key]), theirs)
+                if label.endswith("ties"):  # Each library has its own choice at a kink.
+                    ours = np.where(np.isfinite(ours), theirs, ours)
+                if fault := self._difference(ours, theirs, False, max(floor, 1e-2)):
+                    return f"of {key}: {fault}"
+            elif theirs.any():
+                return f"the weight {key} does not learn"
+        return None
+
+    def _difference(self, ours, theirs, meets_nan, floor=0):
         if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
             return f"it gives {ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
         is_right = ours == theirs
         if theirs.dtype.kind == "f":
             tolerance = max(self.record["tolerance"], np.finfo(theirs.dtype).eps)
-            scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+            scale = max(_scale(theirs), floor)
             is_right = np.isclose(ours, theirs, tolerance, tolerance * scale, equal_nan=True)
             is_right |= np.isnan(ours) & meets_nan
         if is_right.all():
             return None
         wrong, right = ours[~is_right], theirs[~is_right]
         return f"{wrong.size} of {ours.size} are {wrong[:4]}, not {right[:4]}"
+
+
+def _scale(values):
+    return np.abs(values[np.isfinite(values)]).max(initial=0)

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+from ndbridge.errors import ModelError
 from ndbridge.memory.dtypes import Array, DType
 from ndbridge.memory.layout import Shape
+from ndbridge.ops.values import Value
 
 _log = logging.getLogger("ndbridge")
 
@@ -129,8 +131,13 @@ class Description(NamedTuple):
     calls_at_once: int = 1
     version: Mapping[str, str] = {}
     """For each of the model's files, what differs once it has changed."""
+<<<<<<< Updated upstream
     task: str = ""
     """What a model of the hub does."""
+=======
+    learns: bool = False
+    """Whether gradients flow through it. A call then brings its weights, after its inputs."""
+>>>>>>> Stashed changes
 
 
 class WorkerCounts(NamedTuple):
@@ -153,6 +160,14 @@ class Model(abc.ABC):
     @abc.abstractmethod
     def close(self) -> None:
         """Frees all that the model holds."""
+
+    def take_weights(self) -> dict[str, Array]:
+        """Returns the weights of a model that learns, by name. The first caller owns them."""
+        return {}
+
+    def save(self, folder: Path, name: str, weights: Sequence[Value]) -> None:
+        """Writes a model that learns, in its own format and with these weights."""
+        raise NotImplementedError("this model is its files: copy them instead")
 
     def worker_counts(self) -> WorkerCounts:
         """Any thread may ask."""
@@ -198,6 +213,11 @@ class Request:
     def workers(self) -> int:
         """How many processes of its own the model is to run in."""
         return self.count("workers", 0, _MOST_WORKERS)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the model's weights are to be trained."""
+        return self.flag("trainParam", False)
 
     @property
     def threads(self) -> int:
@@ -251,3 +271,8 @@ class Request:
         if not text.strip().replace(".", "", 1).isdecimal() or not 0 < float(text) <= 1e6:
             raise ValueError(f"the option {key} must be a positive number of seconds, not {text!r}")
         return float(text)
+
+
+def untrainable(model: Path, reason: str) -> ModelError:
+    """Returns the error that says why a model cannot be trained."""
+    return ModelError(f"{model} cannot be trained, because {reason}")

@@ -1,6 +1,7 @@
 """Makes a `Model` of a `Runner`, which knows only arrays in a fixed order."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ndbridge.memory.dtypes import name_of
 from ndbridge.memory.layout import Shape
@@ -9,6 +10,7 @@ from ndbridge.models.interface import (
     Call,
     Description,
     Form,
+    Lod,
     Model,
     Output,
     Runner,
@@ -26,8 +28,8 @@ class RunnerModel(Model):
         self.runner, self._pools = runner, pools
         self.description = Description(
             str(runner.folder),
-            _describe(runner.inputs),
-            _describe(runner.outputs),
+            describe(runner.inputs),
+            describe(runner.outputs),
             calls_at_once=calls_at_once,
             version={"a file": runner.version},
         )
@@ -57,13 +59,7 @@ class _SessionPredictor:
         self._session, self._inputs = session, inputs
 
     def predict(self, call: Call, form: Form) -> list[Output]:
-        if form != "arrays":
-            raise TypeError("this model takes and returns arrays: give it a translator")
-        arrays, lods = call.values, call.lods or [()] * len(call.values)
-        if len(arrays) == len(self._inputs) and binds_by_name(call.names, self._inputs):
-            order = [call.names.index(name) for name in self._inputs]
-            arrays, lods = [arrays[at] for at in order], [lods[at] for at in order]
-        return self._session(arrays, lods)
+        return self._session(*in_order(call, self._inputs, form))
 
     def predict_batch(self, calls: Sequence[Call], form: Form) -> list[list[Output]]:
         return [self.predict(call, form) for call in calls]
@@ -72,7 +68,19 @@ class _SessionPredictor:
         """Does nothing, as a session ends with its last reference."""
 
 
-def _describe(specs: Sequence[Spec]) -> list[tuple[str, Shape | None, str | None]]:
+def in_order(call: Call, inputs: Sequence[str], form: Form) -> tuple[Sequence[Any], Sequence[Lod]]:
+    """Returns the arrays of a call and their LoDs, in the order of the model's inputs."""
+    if form != "arrays":
+        raise TypeError("this model takes and returns arrays: give it a translator")
+    arrays, lods = call.values, call.lods or [()] * len(call.values)
+    if len(arrays) == len(inputs) and binds_by_name(call.names, inputs):
+        order = [call.names.index(name) for name in inputs]
+        return [arrays[at] for at in order], [lods[at] for at in order]
+    return arrays, lods
+
+
+def describe(specs: Sequence[Spec]) -> list[tuple[str, Shape | None, str | None]]:
+    """Returns inputs or outputs as a `Description` has them."""
     return [
         (spec.name, spec.shape, None if spec.dtype is None else name_of(spec.dtype))
         for spec in specs

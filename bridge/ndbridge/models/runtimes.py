@@ -30,6 +30,8 @@ class Runtime(NamedTuple):
     """Whether the model is code, which runs only if the caller asks for this runtime."""
     home: Callable[[Request], Home | None] = lambda request: None
     """Says so if the model expects a process of its own, which it then gets by default."""
+    tune: Callable[[Path, Request], Model] | None = None
+    """Loads a model that learns, for the option `trainParam`."""
 
 
 def _need_compiler(file: Path, request: Request) -> str | None:
@@ -67,6 +69,18 @@ def _load_onnx(file: Path, request: Request) -> Model:
     return RunnerModel(OnnxModel(file, request), runs_at_once(request))
 
 
+def _tune_paddle(file: Path, request: Request) -> Model:
+    from ndbridge.models.tuning import model, paddle
+
+    return model.load(paddle.read(file), request)
+
+
+def _tune_onnx(file: Path, request: Request) -> Model:
+    from ndbridge.models.tuning import model, onnx
+
+    return model.load(onnx.read(file), request)
+
+
 def _find_script(request: Request) -> Path:
     """For a script in a package, returns that package, which lies beside the requirements."""
     folder, script = scripts.find_script(request)
@@ -90,10 +104,15 @@ RUNTIMES = (
         paddle_files.find_program,
         _need_compiler,
         _load_paddle,
+        tune=_tune_paddle,
     ),
+<<<<<<< Updated upstream
     Runtime("hub", "a Hugging Face model, with its config.json", plans.find, _need_hub, _load_hub),
     Runtime("onnx", "an .onnx file", files.find_onnx, _need_onnx, _load_onnx),
     Runtime("torch", "", plans.find, _need_hub, _load_hub),  # Which passes over its ONNX file.
+=======
+    Runtime("onnx", "an .onnx file", files.find_onnx, _need_onnx, _load_onnx, tune=_tune_onnx),
+>>>>>>> Stashed changes
     Runtime(
         "python",
         "a model.py, which runs only with the option runtime=python",
@@ -113,6 +132,8 @@ def choose(request: Request) -> tuple[Runtime, Path]:
     if not offered:
         names = ", ".join(runtime.name for runtime in RUNTIMES)
         raise ValueError(f"the option runtime must be one of {names}, not {asked!r}")
+    if request.learns and not (offered := [runtime for runtime in offered if runtime.tune]):
+        raise ValueError(f"trainParam is only for Paddle and ONNX models, not for runtime={asked}")
     for runtime in offered:
         if (asked or not runtime.runs_code) and (file := runtime.find(request)):
             return runtime, file

@@ -84,7 +84,7 @@ class ServedModel:
     def load(self) -> Description:
         self._model = self._load()
         about = self._model.description
-        self._takes_values = about.kind != "arrays"
+        self._takes_values, self._learns = about.kind != "arrays", about.learns
         self.lanes += map(ServedLane, range(1, about.calls_at_once))
         return about
 
@@ -149,7 +149,7 @@ class ServedModel:
                     self._lend(value, originals)
                     holder[key] = long_numbers.unpack(value)
             elif not self._takes_values:
-                holder[key] = dense(value)
+                holder[key] = value if self._learns and type(value) is Tracked else dense(value)
             else:
                 array = dispatch.expose(value)
                 holder[key] = loans.lend(array)

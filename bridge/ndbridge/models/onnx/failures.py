@@ -42,10 +42,9 @@ class Failures:
         self, error: Exception, specs: Sequence[Spec], arrays: Sequence[Array]
     ) -> Exception:
         """Returns the error to raise. A model that has loaded fails only for its input."""
-        shapes = ", ".join(str(array.shape) for array in arrays)
         *places, reason = _FAILED_NODE.split(str(error))
         if _NO_MEMORY.search(reason):
-            return MemoryError(f"the model needs too much for inputs of shape {shapes}")
+            return MemoryError(f"the model needs too much for inputs of shape {_shapes(arrays)}")
         # An error within a branch or a loop names that first.
         step = self._find(*places[-2:]) if places else None
         if step is not None and step.refusal:
@@ -53,10 +52,7 @@ class Failures:
         else:
             reason = TOO_SMALL if _TOO_SMALL.search(reason) else summary(reason)
         culprit = f"its {step.origin if step else places[-2]}" if places else "it"
-        verdict = "is too small for" if TOO_SMALL in reason else "is refused by"
-        message = f"an input of shape {shapes} {verdict} the model: {culprit} fails, as {reason}"
-        sizes = inputs.undeclared_sizes(specs, arrays)
-        return ValueError(f"{sizes}: {message}" if sizes else message)
+        return refusal(culprit, reason, specs, arrays)
 
     def _find(self, op: str, name: str) -> _Step | None:
         """A fused node has the name of one of its parts, with words around it."""
@@ -69,6 +65,22 @@ class Failures:
                 return step
             step = self._steps.get(step.operand, step)
         return found
+
+
+def refusal(
+    culprit: str, reason: str, specs: Sequence[Spec], arrays: Sequence[Array]
+) -> ValueError:
+    """Returns the error for inputs on which a part of the model fails."""
+    verdict = "is too small for" if TOO_SMALL in reason else "is refused by"
+    message = (
+        f"an input of shape {_shapes(arrays)} {verdict} the model: {culprit} fails, as {reason}"
+    )
+    sizes = inputs.undeclared_sizes(specs, arrays)
+    return ValueError(f"{sizes}: {message}" if sizes else message)
+
+
+def _shapes(arrays: Sequence[Array]) -> str:
+    return ", ".join(str(array.shape) for array in arrays)
 
 
 def summary(message: str) -> str:

@@ -14,7 +14,7 @@ from ndbridge.models import files, inputs
 from ndbridge.models.interface import Lod, Output, Request, Session, Spec
 from ndbridge.models.onnx import session
 from ndbridge.programs import onnx_format
-from ndbridge.programs.graph import Graph, Node
+from ndbridge.programs.graph import Graph, Node, Program
 
 
 class OnnxModel:
@@ -25,12 +25,7 @@ class OnnxModel:
         program = onnx_format.read(path)
         self.folder, self._gpu = path.parent, request.gpu
         self.version = files.version_of([path, *program.weight_files])
-        _unzip_maps(program.graph)
-        self.inputs: Sequence[Spec] = list(map(_spec, program.graph.inputs))
-        self.outputs: Sequence[Spec] = list(map(_spec, program.graph.outputs))
-        for spec in self.inputs:
-            if spec.dtype is None:
-                raise NotImplementedError(f"the input {spec.name} of {path} is no array of DJL's")
+        self.inputs, self.outputs = ends_of(program, path)
         try:
             _carry_bfloat16_as_float32(program.graph)
             self._session = session.GraphSession(program, self.inputs, request)
@@ -54,6 +49,16 @@ class OnnxModel:
         )
         pairs = zip(self.outputs, results, strict=True)
         return [output for spec, result in pairs for output in _outputs(spec, result)]
+
+
+def ends_of(program: Program, path: Path) -> tuple[Sequence[Spec], Sequence[Spec]]:
+    """Returns the inputs and the outputs, and has the graph give arrays in the place of maps."""
+    _unzip_maps(program.graph)
+    taken, given = list(map(_spec, program.graph.inputs)), list(map(_spec, program.graph.outputs))
+    for spec in taken:
+        if spec.dtype is None:
+            raise NotImplementedError(f"the input {spec.name} of {path} is no array of DJL's")
+    return taken, given
 
 
 def _outputs(spec: Spec, result: Any) -> Iterator[Output]:

@@ -31,8 +31,8 @@ def stop_gradient(value: JavaArray) -> JavaArray:
 def mark_model_output(output: JavaArray, inputs: list[JavaArray]) -> JavaArray:
     """Keeps a model that has no gradient from cutting that of its inputs in silence."""
     reason = (
-        "no gradient flows back through this model: load a Paddle model with trainParam=true, or "
-        "call stopGradient() on its inputs"
+        "no gradient flows back through this model: load a Paddle or ONNX model with "
+        "trainParam=true, or call stopGradient() on its inputs"
     )
     return tape.refuse_gradient(output, inputs, reason)
 

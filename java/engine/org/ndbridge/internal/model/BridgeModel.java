@@ -21,7 +21,6 @@ import org.ndbridge.internal.array.ArrayFiles;
 import org.ndbridge.internal.call.ModelsServices;
 import org.ndbridge.internal.call.Remote;
 import org.ndbridge.internal.call.SavingServices;
-import org.ndbridge.internal.call.TuningServices;
 
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -58,7 +57,7 @@ public final class BridgeModel extends PpModel {
         if (Files.notExists(modelPath)) {
             throw new FileNotFoundException("There is no model at " + modelPath.toAbsolutePath());
         }
-        if (block == null || block instanceof PythonBlock || block instanceof TrainableBlock) {
+        if (block == null || block instanceof PythonBlock) {
             loadInPython(modelPath, prefix, options == null ? Map.of() : options);
         } else {
             boolean isFile = Files.isRegularFile(modelPath);
@@ -71,13 +70,13 @@ public final class BridgeModel extends PpModel {
         }
         // A Trainer unfreezes a model that was loaded. This one starts unfrozen, so any frozen
         // weight is the user's choice.
-        wasLoaded = !(block instanceof TrainableBlock);
+        wasLoaded = !learns();
     }
 
     @Override
     public void load(InputStream stream, Map<String, ?> options)
             throws IOException, MalformedModelException {
-        if (block == null || block instanceof PythonBlock) {
+        if (block == null || isFixed()) {
             throw new IllegalStateException(
                     "A stream holds only the parameters of a block: call setBlock first, or load a"
                             + " Paddle or Python model from its folder");
@@ -110,14 +109,14 @@ public final class BridgeModel extends PpModel {
 
     @Override
     public void save(Path modelPath, String newModelName) throws IOException {
-        if (block instanceof PythonBlock) {
+        if (isFixed()) {
             throw new UnsupportedOperationException(
                     "A Paddle or Python model is its files: copy " + modelDir + " instead");
         }
         String name = newModelName == null || newModelName.isEmpty() ? modelName : newModelName;
         try {
-            if (block instanceof TrainableBlock) {
-                ((TrainableBlock) block).save(modelPath, name);
+            if (learns()) {
+                ((PythonBlock) block).save(modelPath, name);
             } else if (modelPath.getFileSystem() == FileSystems.getDefault()) {
                 saveParameters(modelPath.toAbsolutePath(), name);
             } else {
@@ -131,9 +130,10 @@ public final class BridgeModel extends PpModel {
 
     @Override
     public Trainer newTrainer(TrainingConfig config) {
-        if (block == null || block instanceof PythonBlock) {
+        if (block == null || isFixed()) {
             throw new IllegalStateException(
-                    "Training needs a DJL block, or a Paddle model loaded with trainParam=true");
+                    "Training needs a DJL block, or a Paddle or ONNX model loaded with"
+                            + " trainParam=true");
         }
         if (wasLoaded) {
             block.freezeParameters(
@@ -160,6 +160,15 @@ public final class BridgeModel extends PpModel {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private boolean learns() {
+        return block instanceof PythonBlock && ((PythonBlock) block).learns();
+    }
+
+    /** Tells whether the block is a model that Python runs as its files have it. */
+    private boolean isFixed() {
+        return block instanceof PythonBlock && !learns();
     }
 
     /**
@@ -229,20 +238,12 @@ public final class BridgeModel extends PpModel {
         Long gpu = PythonBlock.gpu(manager);
         try {
             Block earlier = block;
-            if (TuningServices.isAskedFor(texts)) {
-                TuningServices.Trainable loaded =
-                        TuningServices.load(location, prefix, modelName, texts, gpu);
-                block = new TrainableBlock(manager, loaded);
-                modelDir = Path.of(loaded.folder);
-            } else {
-                ModelsServices.Prepared prepared =
-                        ModelsServices.prepareModel(
-                                location, prefix, modelName, texts, gpu, arguments);
-                OpenModel opened = new OpenModel(String.valueOf(modelName), prepared);
-                PythonBlock loaded = new PythonBlock(manager, opened);
-                block = loaded;
-                modelDir = loaded.folder();
-            }
+            ModelsServices.Prepared prepared =
+                    ModelsServices.prepareModel(location, prefix, modelName, texts, gpu, arguments);
+            OpenModel opened = new OpenModel(String.valueOf(modelName), prepared);
+            PythonBlock loaded = new PythonBlock(manager, opened);
+            block = loaded;
+            modelDir = loaded.folder();
             if (earlier != null) {
                 earlier.clear();
             }

@@ -28,9 +28,9 @@ final class OpenModel {
 
     final CallQueue queue;
     final ModelCounts counts;
+    final ModelsServices.Prepared prepared;
     final ModelsServices.Loaded loaded;
 
-    private final ModelsServices.Prepared prepared;
     private final Semaphore lanesLeft = new Semaphore(0);
     private final CountDownLatch ended = new CountDownLatch(1);
     private final Supplier<Runnable> atExit = this::closeAtExit;

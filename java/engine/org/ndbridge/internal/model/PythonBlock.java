@@ -7,6 +7,7 @@ import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.AbstractSymbolBlock;
+import ai.djl.nn.Parameter;
 import ai.djl.nn.ParameterList;
 import ai.djl.training.ParameterStore;
 import ai.djl.util.PairList;
@@ -16,6 +17,7 @@ import org.ndbridge.internal.array.BridgeManager;
 import org.ndbridge.internal.array.Collector;
 import org.ndbridge.internal.call.ModelsServices;
 
+import java.io.IOException;
 import java.lang.ref.Cleaner;
 import java.nio.file.Path;
 import java.util.List;
@@ -51,6 +53,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
     private final OpenModel model;
     private final ModelsServices.Loaded loaded;
     private final PairList<String, Shape> outputs;
+    private final Weights weights;
 
     /** By the manager of the parameter store, which is what tells one Predictor from another. */
     private final Map<NDManager, Session> sessions = new ConcurrentHashMap<>();
@@ -64,6 +67,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
         inputNames = inputs.keys();
         inputShapes = inputs.valueArray(new Shape[0]);
         outputs = shapes(loaded.outputs);
+        weights = new Weights(manager, model.prepared.model);
         manager.attachUncappedInternal(BridgeManager.newUid(), this::clear);
     }
 
@@ -105,14 +109,27 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
         return loaded.streams;
     }
 
+    /** Tells whether the model was loaded with trainParam, and so has Parameters. */
+    boolean learns() {
+        return !weights.parameters.isEmpty();
+    }
+
+    /** Writes a model that learns, in its own format. */
+    void save(Path folder, String name) throws IOException {
+        weights.save(folder, name);
+    }
+
     @Override
     protected NDList forwardInternal(
             ParameterStore store,
             NDList inputs,
             boolean training,
             PairList<String, Object> params) {
-        NDList results = session(store.getManager()).predict(inputs, NDList.class, null);
-        Collector.markWithoutGradient(inputs, results);
+        NDList values = weights.after(inputs, store, training);
+        NDList results = session(store.getManager()).predict(values, NDList.class, null);
+        if (!learns()) {
+            Collector.markWithoutGradient(inputs, results);
+        }
         return results;
     }
 
@@ -122,7 +139,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
             NDList inputs,
             boolean training,
             PairList<String, Object> params) {
-        return session(store.getManager()).streamArrays(inputs);
+        return session(store.getManager()).streamArrays(weights.after(inputs, store, training));
     }
 
     /** DJL's own stream would leave the generator open when it is closed. */
@@ -137,7 +154,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
 
     @Override
     public ParameterList getDirectParameters() {
-        return new ParameterList();
+        return new ParameterList(weights.parameters.keys(), weights.parameters.values());
     }
 
     @Override
@@ -145,16 +162,20 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
         return outputs;
     }
 
-    /** Returns the shapes that the model declares, with -1 for a size that its input decides. */
+    /**
+     * Returns the shapes that the model declares, with -1 for a size that its input decides. One
+     * that learns is run instead, as the blocks after it need their sizes.
+     */
     @Override
     public Shape[] getOutputShapes(Shape[] inputShapes) {
-        return outputs.valueArray(new Shape[0]);
+        return learns() ? Trial.outputShapes(this, inputShapes) : outputs.valueArray(new Shape[0]);
     }
 
     @Override
     public void clear() {
         model.close();
         sessions.values().forEach(Session::close);
+        weights.parameters.values().forEach(Parameter::close);
     }
 
     /** Returns the folder in which the model was found. */

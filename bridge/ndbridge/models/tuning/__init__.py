@@ -1,0 +1,1 @@
+"""Models whose weights a trainer changes, which the option `trainParam` asks for."""
