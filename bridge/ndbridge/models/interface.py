@@ -131,13 +131,10 @@ class Description(NamedTuple):
     calls_at_once: int = 1
     version: Mapping[str, str] = {}
     """For each of the model's files, what differs once it has changed."""
-<<<<<<< Updated upstream
     task: str = ""
     """What a model of the hub does."""
-=======
     learns: bool = False
     """Whether gradients flow through it. A call then brings its weights, after its inputs."""
->>>>>>> Stashed changes
 
 
 class WorkerCounts(NamedTuple):

@@ -16,15 +16,11 @@ def prepare(request: Request) -> Callable[[], Model]:
     runtime, file = runtimes.choose(request)
     home = runtime.home(request)
     workers = request.workers if "workers" in request.options else int(home is not None)
-<<<<<<< Updated upstream
     python = runtime.prepare(file, request)
-=======
-    python = runtime.prepare(file)
     if request.learns and runtime.tune:
         if workers or python or request.gpu is not None:
             raise untrainable(file, "it would run in another process, or on a GPU")
         return functools.partial(runtime.tune, file, request)
->>>>>>> Stashed changes
     if workers or python:
         return functools.partial(WorkerPool, request, workers or 1, python=python, home=home)
     if home is not None and home.variables:

@@ -106,13 +106,9 @@ RUNTIMES = (
         _load_paddle,
         tune=_tune_paddle,
     ),
-<<<<<<< Updated upstream
     Runtime("hub", "a Hugging Face model, with its config.json", plans.find, _need_hub, _load_hub),
-    Runtime("onnx", "an .onnx file", files.find_onnx, _need_onnx, _load_onnx),
-    Runtime("torch", "", plans.find, _need_hub, _load_hub),  # Which passes over its ONNX file.
-=======
     Runtime("onnx", "an .onnx file", files.find_onnx, _need_onnx, _load_onnx, tune=_tune_onnx),
->>>>>>> Stashed changes
+    Runtime("torch", "", plans.find, _need_hub, _load_hub),  # Which passes over its ONNX file.
     Runtime(
         "python",
         "a model.py, which runs only with the option runtime=python",
