@@ -1,6 +1,7 @@
 """Writes the versions and hashes that the engine installs into an environment of its own.
 
-Then it checks that each has a wheel for every platform and Python that the engine builds on.
+All are resolved together, so that they fit into one process. Then it checks that each has a wheel
+for every platform and Python that the engine builds on.
 """
 
 import itertools
@@ -15,16 +16,22 @@ import tomllib
 
 ROOT = Path(__file__).resolve().parents[1]
 PINS = ROOT / "bridge" / "ndbridge" / "environment" / "pins"
-PYTHONS = ["3.10", "3.11", "3.12", "3.13"]
-PLATFORMS = ["x86_64-manylinux_2_28", "x86_64-pc-windows-msvc", "aarch64-apple-darwin"]
-# PyPI has no Paddle for the rest.
-TARGETS = {
-    "core": ([*PYTHONS, "3.14"], [*PLATFORMS, "aarch64-manylinux_2_28"]),
-    "onnx": ([*PYTHONS, "3.14"], [*PLATFORMS, "aarch64-manylinux_2_28"]),
-    "paddle": (PYTHONS, PLATFORMS),
-}
-# Every Python from 3.11 on then gets the NumPy that the tests run on.
-LIMITS = ["numpy<2.5"]
+HEADER = "# Written by `make pins`.\n"
+PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+X86 = ["x86_64-manylinux_2_28", "x86_64-pc-windows-msvc"]
+PLATFORMS = [*X86, "aarch64-apple-darwin", "aarch64-manylinux_2_28"]
+# PyPI has no builds for the rest.
+TARGETS = {"paddle": (PYTHONS[:-1], PLATFORMS[:-1]), "onnx-gpu": (PYTHONS, X86)}
+LIMITS = [
+    "numpy<2.5",  # Every Python from 3.11 on then gets the NumPy that the tests run on.
+    "nvidia-cublas>=13.5; sys_platform == 'win32'",  # Torch's has no wheel for Windows.
+    "nvidia-cublas-cu12<12.9.3",  # The last for Windows.
+    "opencv-python-headless<5.1",  # The last for macOS 14.
+]
+CORE_TOOLS = ["pip"]
+# These come in a build for each kind of processor, with all that only they need.
+TORCH = ("torch", "torchvision")
+CUDA = re.compile(r"(cuda-|nvidia-|triton)")
 
 
 def uv(*arguments, text=""):
@@ -34,16 +41,52 @@ def uv(*arguments, text=""):
     return subprocess.run(command, input=text, capture_output=True, text=True, env=variables)
 
 
-def pin(name, requirements, without=()):
-    """Writes one file, and returns its pins without their hashes."""
+def resolve(requirements, limits):
+    """Returns the pins, each with its hashes, by its first line."""
     options = ["--universal", "--python-version=3.10", "--generate-hashes", "--no-annotate"]
-    options += [f"--no-emit-package={package}" for package in without]
-    done = uv("compile", "-", "--no-header", *options, text="\n".join(requirements))
+    with tempfile.TemporaryDirectory() as scratch:
+        (constraints := Path(scratch, "limits.txt")).write_text("\n".join(limits))
+        options += ["--no-header", f"--constraints={constraints}"]
+        done = uv("compile", "-", *options, text="\n".join(requirements))
     if done.returncode:
         sys.exit(done.stderr)
-    pins = re.sub(r"(?m)^(#.*)?\n", "", done.stdout)
-    (PINS / f"{name}.txt").write_text(f"# Written by `make pins`.\n{pins}")
-    return re.findall(r"(?m)^(\S.*) \\$", pins)
+    return {
+        pin[1]: pin[0] for pin in re.finditer(r"(?m)^(\w.*) \\\n(?: +--hash.*\n)+", done.stdout)
+    }
+
+
+def name_of(line):
+    return line.partition("==")[0]
+
+
+def layers(project):
+    """Yields each file's name and pins. A layer leaves out what those beneath it always have."""
+
+    def extra(name):
+        for each in project["optional-dependencies"][name]:
+            inner = re.fullmatch(r"ndbridge\[(\w+)\]", each)
+            yield from extra(inner[1]) if inner else [each]
+
+    core = [*project["dependencies"], *CORE_TOOLS]
+    gpu = [each.replace("onnxruntime", "onnxruntime-gpu[cuda,cudnn]") for each in extra("onnx")]
+    together = resolve([*core, *gpu, *extra("paddle"), *extra("torch"), *extra("ocr")], LIMITS)
+
+    def pins(requirements, *beneath):
+        found = resolve([*core, *requirements], together)
+        always = {name_of(line) for layer in beneath for line in layer if ";" not in line}
+        had = {line for layer in beneath for line in layer}
+        return {k: v for k, v in found.items() if k not in had and name_of(k) not in always}
+
+    yield "core", (base := pins([]))
+    yield "onnx", (onnx := pins(extra("onnx"), base))
+    yield "onnx-gpu", pins(gpu, base)
+    yield "paddle", pins(extra("paddle"), base, onnx)
+    yield "hub", (hub := pins([each for each in extra("hub") if each not in extra("onnx")], base))
+    yield "ocr", pins(extra("ocr"), base, onnx, hub)
+    rest = pins(extra("torch"), base, onnx, hub)
+    torch = {k: v for k, v in rest.items() if name_of(k) in TORCH or CUDA.match(k)}
+    yield "transformers", {k: v for k, v in rest.items() if k not in torch}
+    yield "torch", torch
 
 
 def has_wheels(name, python, platform):
@@ -57,19 +100,16 @@ def has_wheels(name, python, platform):
 
 
 def main():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    core = pin("core", [*project["dependencies"], "packaging", *LIMITS])
-    extras, names = project["optional-dependencies"], {line.partition("==")[0] for line in core}
-    onnx = pin("onnx", [*core, *extras["onnx"]], without=names)
-    # Paddle's layer rests on ONNX's, which has some packages only for some Pythons.
-    names |= {line.partition("==")[0] for line in onnx if ";" not in line}
-    paddle = [each for each in extras["paddle"] if not each.startswith("ndbridge")]
-    shared = [line for line in onnx if ";" not in line]
-    pin("paddle", [*core, *shared, *paddle], without=names)
+    files = dict(layers(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]))
+    for name, pins in files.items():
+        (PINS / f"{name}.txt").write_text(HEADER + "".join(pins.values()))
+    # For PyTorch's own index, whose builds have other hashes.
+    versions = [f"{line}\n" for line in files["torch"] if name_of(line) in TORCH]
+    (PINS / "torch-versions.txt").write_text(HEADER + "".join(versions))
     results = [
         has_wheels(name, python, platform)
-        for name, targets in TARGETS.items()
-        for python, platform in itertools.product(*targets)
+        for name in files
+        for python, platform in itertools.product(*TARGETS.get(name, (PYTHONS, PLATFORMS)))
     ]
     sys.exit(not all(results))
 

@@ -1,6 +1,7 @@
 """The environment that the engine builds for itself, where Java finds no Python with ndbridge."""
 
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -10,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ndbridge.environment import requirements_file
 from ndbridge.jvm.hosting.classpath import engine_jars
 from ndbridge.system.processes import ProcessTree
 from support import (
@@ -115,9 +115,9 @@ def test_requirements_are_installed_and_a_conflict_moves_to_a_worker(warm, tmp_p
     models = {
         write_model(tmp_path / "a", "fruit==1.0 # Old.\r\n", "fruit", encoding="utf-16"): "[1, 1]",
         write_model(tmp_path / "b", "fruit>=2", "fruit"): "[2, 0]",
-        write_model(tmp_path / "c", "basket", "basket"): "[7, 1]",
+        write_model(tmp_path / "c", "basket\nfruit<2", "basket"): "[7, 1]",
         write_model(tmp_path / "d", "crate", "fruit"): "[2, 0]",
-        write_model(tmp_path / "e", "numpy\nfruit", "fruit"): "[1, 1]",
+        write_model(tmp_path / "e", "numpy\nfruit", "fruit"): "[2, 0]",
     }
     absent = write_model(tmp_path / "absent", "fruit==3.0", "fruit")
     unlisted = write_model(tmp_path / "unlisted", "", "vegetable")
@@ -161,8 +161,8 @@ def test_offline_an_unreachable_index_and_a_forged_package_leave_nothing(bare, t
         pip = {"PIP_INDEX_URL": index, "PIP_EXTRA_INDEX_URL": index, "PIP_RETRIES": 0}
         assert_refused(run(*ROUND_TRIP, **bare, **pip), index, "PIP_INDEX_URL")
     pins = ROOT / "bridge" / "ndbridge" / "environment" / "pins" / "core.txt"
-    for line in requirements_file.lines(pins):
-        write_wheel(tmp_path / "forged", *line.split()[0].split("=="))
+    for name, version in re.findall(r"(?m)^(\S+)==(\S+)", pins.read_text()):
+        write_wheel(tmp_path / "forged", name.replace("-", "_"), version)
     pip = {"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": (tmp_path / "forged").as_uri()}
     assert_refused(run(*ROUND_TRIP, **bare, **pip), "DO NOT MATCH THE HASHES")
     assert entries(bare, "core-*") == []
@@ -182,21 +182,6 @@ def test_a_full_or_read_only_disk_is_named(bare, option, words):
 def test_without_a_python_the_error_names_the_second_artifact(bare, tmp_path):
     done = run(*ROUND_TRIP, **{**bare, "PATH": tmp_path})
     assert_refused(done, "org.ndbridge:ndbridge-python", "python3.12: it cannot be run")
-
-
-def test_a_layer_is_named_by_all_that_it_would_install(tmp_path):
-    def identity(text):
-        (tmp_path / "requirements.txt").write_text(text)
-        return requirements_file.identity(tmp_path / "requirements.txt")
-
-    (tmp_path / "base.txt").write_text("a==1")
-    assert identity("-r base.txt\n# Why.\n\nb") == identity("a==1\nb") != identity("a==2\nb")
-    write_wheel(tmp_path / "wheels", "b", "1.0")
-    before = identity("--find-links=wheels\nb")
-    write_wheel(tmp_path / "wheels", "b", "2.0")
-    assert identity("--find-links=wheels\nb") != before
-    with pytest.raises(OSError, match="includes itself"):
-        identity("-r requirements.txt")
 
 
 WITHOUT_JAVA = """

@@ -20,17 +20,20 @@ def settings(folder):
     }
 
 
-def write_wheel(folder, name, version, *requires):
-    """Writes a package whose module has its major version as `MAJOR`."""
+def write_wheel(folder, name, version, *requires, files=None):
+    """Writes a package whose module has its major version as `MAJOR`, or that has `files`."""
     folder.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
     fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     fields += [f"Requires-Dist: {requirement}" for requirement in requires]
     path = folder / f"{name}-{version}-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{name}.py", f"MAJOR = {version.partition('.')[0]}")
+        for file, text in (files or {f"{name}.py": f"MAJOR = {version.split('.')[0]}"}).items():
+            wheel.writestr(file, text)
         wheel.writestr(f"{info}/METADATA", "\n".join(fields))
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
+        )
         wheel.writestr(f"{info}/RECORD", "")
     return path
 

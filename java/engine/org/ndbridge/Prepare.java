@@ -4,30 +4,34 @@ import ai.djl.engine.EngineException;
 
 import org.ndbridge.internal.host.OwnEnvironment;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.io.File;
 import java.util.List;
 
 /** The command that fills the engine's cache ahead of time, so that it can start offline. */
 public final class Prepare {
 
+    private static final List<String> FLAGS = List.of("--onnx", "--paddle", "--ocr", "--gpu");
+
     private static final String USAGE =
-            "Usage: org.ndbridge.Prepare [--onnx] [--paddle] [MODEL_FOLDER...]\n"
-                    + "Installs the engine's Python packages into DJL's cache folder. It adds"
-                    + " ONNX Runtime, or that and Paddle, if asked, and what each folder's"
-                    + " requirements.txt lists.";
+            "Usage: org.ndbridge.Prepare [FLAG...] [hf://OWNER/NAME...] [MODEL_FOLDER...]\n"
+                    + "Puts into DJL's cache folder all that the engine and these models would"
+                    + " download.\n"
+                    + "  --onnx    ONNX Runtime, for any Paddle or ONNX model\n"
+                    + "  --paddle  that and Paddle itself\n"
+                    + "  --ocr     the packages and the default models of OCR\n"
+                    + "  --gpu     the builds for models that are loaded with Device.gpu()";
 
     private Prepare() {}
 
     /**
-     * Installs the packages, and prints its progress.
+     * Installs the packages, fetches the weights, and prints its progress.
      *
-     * @param args {@code --onnx} for Paddle and ONNX models, {@code --paddle} to include Paddle
-     *     itself too, and the folders of any Python models
+     * @param args any number of {@code hf://} names and model folders, and of the flags {@code
+     *     --onnx}, {@code --paddle}, {@code --ocr} and {@code --gpu}
      */
     public static void main(String[] args) {
         for (String arg : args) {
-            if (!List.of("--onnx", "--paddle").contains(arg) && !Files.isDirectory(Path.of(arg))) {
+            if (!FLAGS.contains(arg) && !arg.startsWith("hf://") && !new File(arg).isDirectory()) {
                 System.err.println("'" + arg + "' is not a folder.\n" + USAGE);
                 System.exit(2);
             }

@@ -63,7 +63,7 @@ public final class ClassPath {
                         + " from the class path: ndbridge has its classes, and replaces it.");
     }
 
-    private static boolean has(String type) {
+    static boolean has(String type) {
         return ClassPath.class.getResource("/" + type + ".class") != null;
     }
 

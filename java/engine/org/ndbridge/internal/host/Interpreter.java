@@ -12,6 +12,7 @@ import org.slf4j.LoggerFactory;
 
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
+import java.util.Arrays;
 import java.util.function.Consumer;
 
 /** Finds Python and starts it, unless Python started this JVM or another class loader did it. */
@@ -26,6 +27,8 @@ public final class Interpreter {
     /** Leaves the reason for a failure where the native library looks for it. */
     private static final String BOOTSTRAP =
             "try:\n"
+                    + "    import ndbridge.environment.start\n"
+                    + "    ndbridge.environment.start.join(bytes(%s).decode())\n"
                     + "    import ndbridge.jvm.hosting.embedded\n"
                     + "    ndbridge.jvm.hosting.embedded.join()\n"
                     + "except BaseException:\n"
@@ -57,6 +60,10 @@ public final class Interpreter {
             }
         }
         checkVersion(Host.version);
+        if (ClassPath.has("ai/djl/pytorch/engine/PtEngineProvider")) {
+            // Python's libtorch.py reads this, and cannot look into this class loader itself.
+            System.setProperty("org.ndbridge.internal.hasPyTorchEngine", "true");
+        }
         Host.log = new WeakReference<>(LOG);
     }
 
@@ -68,15 +75,26 @@ public final class Interpreter {
         }
         // JMX is slow to start, and can do so while Python does.
         Detached.call(ManagementFactory.class, "getPlatformMBeanServer");
+        String bootstrap = String.format(BOOTSTRAP, numbersOf(OwnEnvironment.folder().toString()));
         String failure =
                 Host.startPython(
                         python.libpython.getBytes(UTF_8),
                         python.executable.getBytes(UTF_8),
-                        (Utils.isOfflineMode() ? OFFLINE + BOOTSTRAP : BOOTSTRAP).getBytes(UTF_8));
+                        (Utils.isOfflineMode() ? OFFLINE + bootstrap : bootstrap).getBytes(UTF_8));
         if (failure != null) {
             throw new EngineException(
                     "Cannot start " + python.executable + ": " + failure + ADVICE);
         }
+    }
+
+    /** Returns a Python list of the text's bytes, in which nothing can be taken for code. */
+    private static String numbersOf(String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        int[] numbers = new int[bytes.length];
+        for (int i = 0; i < bytes.length; i++) {
+            numbers[i] = Byte.toUnsignedInt(bytes[i]);
+        }
+        return Arrays.toString(numbers);
     }
 
     private static void checkVersion(String wheel) {

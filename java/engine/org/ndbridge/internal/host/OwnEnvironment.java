@@ -31,9 +31,12 @@ public final class OwnEnvironment {
     /** The status with which provision.py asks for another Python. */
     private static final int UNSUITABLE = 3;
 
+    /** Its status when the environment is there, and the rest of the task has failed. */
+    private static final int BAD_REQUEST = 4;
+
     private static final Logger LOGGER = LoggerFactory.getLogger(OwnEnvironment.class);
 
-    private final Path cache = Utils.getEngineCacheDir("ndbridge").toAbsolutePath();
+    private final Path cache = folder();
     private final List<String> candidates = new ArrayList<>();
     private final Path packageFolder;
 
@@ -54,6 +57,11 @@ public final class OwnEnvironment {
         record = cache.resolve("found-" + Integer.toHexString(search));
     }
 
+    /** Returns the engine's cache, which need not exist. */
+    static Path folder() {
+        return Utils.getEngineCacheDir("ndbridge").toAbsolutePath();
+    }
+
     /** Returns the environment's Python, which is built unless its record still holds. */
     String python() {
         try {
@@ -71,24 +79,34 @@ public final class OwnEnvironment {
         return prepare(List.of(), LOGGER::info);
     }
 
-    /** Returns the environment's Python. {@code wanted} has {@code --paddle} or model folders. */
+    /** Returns the environment's Python. {@code wanted} has the arguments of Prepare. */
     public String prepare(List<String> wanted, Consumer<String> progress) {
+        List<String> paths = ask("prepare", wanted, progress);
+        remember(paths);
+        return paths.get(0);
+    }
+
+    /** Lists the cache, and cleans it if the arguments, which are those of Cache, say so. */
+    public void report(List<String> arguments, Consumer<String> lines) {
+        ask("cache", arguments, lines);
+    }
+
+    private List<String> ask(String task, List<String> arguments, Consumer<String> progress) {
         StringBuilder reasons = new StringBuilder();
         for (String python : candidates) {
             ProcessBuilder command =
-                    new ProcessBuilder(python, "-I", "-X", "utf8", "-c", PROVISION);
-            command.command().addAll(List.of(packageFolder.toString(), cache.toString()));
-            command.command().addAll(wanted);
+                    new ProcessBuilder(python, "-I", "-u", "-X", "utf8", "-c", PROVISION);
+            command.command().addAll(List.of(packageFolder.toString(), cache.toString(), task));
+            command.command().addAll(arguments);
             command.environment().put("DJL_OFFLINE", String.valueOf(Utils.isOfflineMode()));
             Subprocess done = Subprocess.run(command, progress);
             String reason = done.answers.isEmpty() ? done.text : done.answers.get(0);
             if (done.answers.isEmpty() || done.status == UNSUITABLE) {
                 reasons.append(String.format("%n  %s: %s", python, reason));
             } else if (done.status != 0) {
-                throw failure(reason);
+                throw done.status == BAD_REQUEST ? new EngineException(reason) : failure(reason);
             } else {
-                remember(done.answers);
-                return done.answers.get(0);
+                return done.answers;
             }
         }
         throw new EngineException(

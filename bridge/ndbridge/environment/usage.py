@@ -1,0 +1,54 @@
+"""Notes which folders of the cache are in use, when they last were, and for which models.
+
+A cache that cannot be written gets no notes, and cannot be cleaned either.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from ndbridge.system import leases
+
+_NOTES = "models"
+
+_held: dict[Path, IO[bytes]] = {}
+
+
+class Note(NamedTuple):
+    """The layer that a requirements file last got, and where the cache was then."""
+
+    file: str
+    layer: str
+    cache: str
+
+
+def lease_file(folder: Path) -> Path:
+    """Returns the file that its users lock, whose time is that of the last use."""
+    return folder.with_name(f"{folder.name}.used")
+
+
+def hold(folder: Path) -> None:
+    """Keeps a folder from being cleaned away, for as long as this process lives."""
+    with contextlib.suppress(OSError):
+        if folder not in _held:
+            _held[folder] = leases.lease(lease_file(folder))
+        os.utime(lease_file(folder))
+
+
+def note(file: Path, gpu: bool, layer: Path) -> None:
+    """Records that a requirements file now gets this layer, and no longer an earlier one."""
+    name = hashlib.sha256(os.fsencode(file) + bytes([gpu])).hexdigest()[:16]
+    with contextlib.suppress(OSError):
+        (folder := layer.with_name(_NOTES)).mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(Note(str(file), layer.name, str(layer.parent))))
+
+
+def notes(cache: Path) -> Iterator[tuple[Path, Note]]:
+    """Yields each note, after the file that holds it."""
+    for path in sorted((cache / _NOTES).glob("*")):
+        with contextlib.suppress(OSError, ValueError):  # Another process is writing it.
+            yield path, Note(*json.loads(path.read_text()))
