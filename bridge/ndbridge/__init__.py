@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ndbridge._version import __version__
+from ndbridge.environment import offline
 from ndbridge.system import telemetry
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ __all__ = [
 
 # Every process of ours comes through here before it imports a library or a model's code.
 telemetry.switch_off()
+offline.tell_the_hub()
 
 # Names load on first use, so that pytest's plugin costs nothing to a run that does not use it.
 _MODULES = {

@@ -13,6 +13,7 @@ import numpy as np
 
 from ndbridge import __version__, doctor
 from ndbridge.array import files
+from ndbridge.environment import cleaning
 from ndbridge.errors import ModelError
 from ndbridge.jvm.driving.driver import Model, load_model
 from ndbridge.jvm.hosting import classpath
@@ -52,6 +53,19 @@ def _parser() -> argparse.ArgumentParser:
 
     check = commands.add_parser("doctor", help="check the set-up, and say how to mend it")
     check.set_defaults(command=lambda _: doctor.run())
+
+    cache = commands.add_parser(
+        "cache", help="list what the engine has installed for Java programs"
+    )
+    cache.add_argument(
+        "--clean",
+        nargs="?",
+        const=cleaning.USUAL_DAYS,
+        type=float,
+        metavar="DAYS",
+        help="remove what no model needs, or none has used for DAYS days; by default %(const)s",
+    )
+    cache.set_defaults(command=_cache)
 
     run = commands.add_parser("run", parents=[jars], help="run a model on arrays from files")
     run.add_argument("model", metavar="MODEL", help="a folder, file, archive or URL")
@@ -98,6 +112,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def _classpath(args: argparse.Namespace) -> int:
     print(os.pathsep.join(classpath.engine_jars()))
+    return 0
+
+
+def _cache(args: argparse.Namespace) -> int:
+    cleaning.report(cleaning.usual_folder(), args.clean)
     return 0
 
 

@@ -4,6 +4,7 @@ import functools
 import logging
 from collections.abc import Callable
 
+from ndbridge.environment import libtorch
 from ndbridge.models import runtimes
 from ndbridge.models.interface import Model, Request, untrainable
 from ndbridge.models.workers.pool import WorkerPool
@@ -27,7 +28,13 @@ def prepare(request: Request) -> Callable[[], Model]:
         raise ValueError("the option env needs a process of its own: leave out workers=0")
     if "threads" in request.options and not runtime.runs_code:
         _log.warning("The model option threads has no effect: this model takes calls at once.")
-    return functools.partial(runtime.load, file, request)
+
+    def load_here() -> Model:
+        with libtorch.kept_out():
+            return runtime.load(file, request)
+        return WorkerPool(request, 1, home=home)
+
+    return load_here
 
 
 def load(request: Request) -> Model:

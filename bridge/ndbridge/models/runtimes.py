@@ -88,7 +88,7 @@ def _find_script(request: Request) -> Path:
 
 
 def _satisfy_script(file: Path, request: Request) -> str | None:
-    return requirements.satisfy(file.parent)
+    return requirements.satisfy(file.parent, gpu=request.gpu is not None)
 
 
 def _load_python(file: Path, request: Request) -> Model:

@@ -79,7 +79,7 @@ def is_installed() -> bool:
 def import_paddle(what_needs: str) -> Any:
     """Returns the `paddle` module, or says what to install."""
     if sys.modules.get("paddle") is None:
-        requirements.need("paddle", what_needs)
+        requirements.need_here("paddle", what_needs)
     return _import()
 
 

@@ -26,8 +26,7 @@ _LEAST_BYTES_LOGGED = 1 << 20
 def provide(url: str, options: Mapping[str, str], arguments: Mapping[str, str]) -> str:
     """Like `fetch`, in a Python that may lack the hub's client."""
     _parse(url)
-    requirements.need("hub", f"{url} needs")
-    return fetch(url, options, arguments)
+    return requirements.fetch(f"{url} needs", fetch, url, options, arguments)
 
 
 def fetch(url: str, options: Mapping[str, str], arguments: Mapping[str, str] | None = None) -> str:

@@ -84,21 +84,21 @@ class PaddleModel:
         with self._lock, lanes.shielded():
             if gpu not in self._on_paddle:
                 because = f", because {reason}," if reason else ""
-                requirements.need("paddle", f"{self._files.program}{because} needs")
-                self._on_paddle[gpu] = self._load_paddle(gpu)
+                python = requirements.need("paddle", f"{self._files.program}{because} needs")
+                self._on_paddle[gpu] = self._load_paddle(gpu, python)
                 if reason:
                     _log.warning(
                         "%s runs on Paddle itself, because %s.", self._files.program, reason
                     )
             return self._on_paddle[gpu]
 
-    def _load_paddle(self, gpu: int | None) -> Session:
+    def _load_paddle(self, gpu: int | None, python: str | None) -> Session:
         request = self._request
         if model_files.version_of([self._files.program, self._files.parameters]) != self.version:
             raise ModelError(
                 f"{self._files.program} has changed since it was loaded: load it again"
             )
-        if request.is_in_worker or "workers" in request.options:
+        if python is None and (request.is_in_worker or "workers" in request.options):
             from ndbridge.models.paddle.predictor import Predictor
 
             return Predictor(self._files, self._options, gpu).run
@@ -110,7 +110,7 @@ class PaddleModel:
         # Each worker would have a state, and on a GPU a copy of the weights, of its own.
         most = self._options.predictors or usable_cores() // self._options.math_threads
         most = 1 if self._has_state or gpu is not None else most
-        pool = WorkerPool(request, 1, most=most, has_state=self._has_state)
+        pool = WorkerPool(request, 1, most=most, python=python, has_state=self._has_state)
         self.pools.append(pool)
         predictor = pool.new_predictor(gpu)
         return lambda arrays, lods: [

@@ -44,7 +44,7 @@ class WorkerProcess:
 
         `written` gets the names of the files that the model writes in its folder.
         """
-        path = None if python else list(map(os.path.abspath, sys.path))
+        path = list(map(os.path.abspath, sys.path)) if python in (None, sys.executable) else None
         settings = json.dumps([path, logging.getLogger().level, home and str(home.folder)])
         command = [python or sys.executable, "-u", "-c", _PROGRAM, settings]
         variables = None if home is None else {**os.environ, **home.variables}
