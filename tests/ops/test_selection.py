@@ -32,7 +32,6 @@ def test_each_call_is_judged_by_its_own_size_and_shape(manager, calls):
 
 def test_other_dtypes_stay_with_numpy(manager, calls):
     assert manager.zeros(8, "float64").atan2(1.0).tolist() == [0] * 8
-    assert manager.zeros(8).atan2(manager.ones(8, "uint8")).tolist() == [0] * 8
     assert not calls
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge import _native
 from ndbridge.memory.dtypes import Array, DType, cast, name_of
 from ndbridge.ops import plans, rules, selection
 from ndbridge.ops.dispatch import Op
-from ndbridge.ops.plans import Plan
+from ndbridge.ops.plans import Plan, Step
 from ndbridge.ops.values import writable
 
 
@@ -50,7 +51,7 @@ class Derived(Op):
 
     def _plan(self, args: list[Any]) -> Plan:
         dtype, order = self.check_fit(args), self._order
-        kernel = selection.select(self.base.name, dtype, self.operands(args))[-1]
+        *compiled, kernel = selection.select(self.base.name, dtype, self.operands(args))
         compute = self._converting(kernel, dtype, args[::order])
 
         def replace(*operands: Any) -> Any:
@@ -68,4 +69,8 @@ class Derived(Op):
 
         # A ufunc takes its target as one more argument, and checks it.
         is_direct = isinstance(kernel.function, np.ufunc) and args[0].dtype in kernel.dtypes
-        return overwrite if is_direct and args[0].ndim else replace, plans.unchanged
+        write: Step = overwrite if is_direct and args[0].ndim else replace
+        if compiled and compiled[0].is_ufunc:
+            first = self._converting(compiled[0], dtype, args[::order])
+            write = _native.either(lambda *given: first(*given[::order], given[0]), 0, write)
+        return write, plans.unchanged

@@ -275,6 +275,8 @@ class Op:
         if dtype is None:
             return kernel.function
         operands = {at: args[at] for at in self.operand_at + self.list_at if args[at] is not None}
+        if kernel.is_ufunc:
+            operands = {at: x for at, x in operands.items() if not plans.is_plain_real(x)}
         function = plans.in_dtype(kernel.function, kernel.working_dtype(dtype), operands)
         if self.rule not in (rules.BOUNDED, rules.UNWRAPPED) or dtype.kind not in "iu":
             return function

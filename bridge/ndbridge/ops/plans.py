@@ -26,6 +26,13 @@ def kind_of(operand: Any) -> Any:
     return frozenset(map(kind_of, operand)) if isinstance(operand, list) else type(operand)
 
 
+def is_plain_real(operand: Any) -> bool:
+    """Tells whether an operand is a real number, or a plain array of one of NumPy's real dtypes."""
+    if type(operand) is ndarray:
+        return operand.dtype.kind in "biuf"
+    return isinstance(operand, int | float | np.floating | np.integer)
+
+
 def unchanged(result: Any) -> Any:
     """The second step of a plan whose result is the engine's already."""
     return result

@@ -28,6 +28,8 @@ class Kernel:
     function: Callable[..., Any]
     least: int = 0
     """It is worth calling only if some array has this many elements."""
+    is_ufunc: bool = False
+    """Like NumPy's ufuncs, it converts numbers and arrays itself, and takes a target after them."""
 
     def working_dtype(self, dtype: DType) -> DType:
         """Returns `dtype`, or float32 for a 16-bit float that this kernel does not take."""
@@ -42,14 +44,20 @@ kernels: dict[tuple[str, Backend], Kernel] = {}
 
 
 def register(
-    op: str, backend: Backend, dtypes: Set[DType], function: Callable[..., Any], least: int = 0
+    op: str,
+    backend: Backend,
+    dtypes: Set[DType],
+    function: Callable[..., Any],
+    least: int = 0,
+    *,
+    is_ufunc: bool = False,
 ) -> None:
     """Makes `function` the kernel of `op` on `backend`."""
     if (op, backend) in kernels:
         raise ValueError(f"{op} already has a {backend} kernel")
     if backend == "native" and (op, "numpy") not in kernels:
         raise ValueError(f"{op} needs a numpy kernel first, as the reference")
-    kernels[op, backend] = Kernel(op, backend, dtypes, function, least)
+    kernels[op, backend] = Kernel(op, backend, dtypes, function, least, is_ufunc)
 
 
 def kernel(backend: Backend, dtypes: Set[DType], least: int = 0) -> Callable[[Function], Function]:

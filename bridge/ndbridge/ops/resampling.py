@@ -61,9 +61,8 @@ def area_sizes(source: int, target: int) -> Array:
     return sizes
 
 
-@functools.lru_cache(maxsize=32)
-def bands(rule: Filter, size: int) -> list[Band]:
-    """Returns the non-zero parts of the resampling matrix, for `size` outputs at a time."""
+def taps(rule: Filter) -> tuple[Array, Array, Array]:
+    """Returns where each output's pixels start and end, and its row of weights, padded by zeros."""
     mode, source, target, align_corners = rule
     scale = (source - 1) / max(target - 1, 1) if align_corners else source / target
     pixels, stretch = np.arange(target), max(scale, 1)
@@ -73,16 +72,26 @@ def bands(rule: Filter, size: int) -> list[Band]:
     else:
         reach = stretch * (1 if mode == "bilinear" else 2)
         start, end = np.clip([centres - reach + 0.5, centres + reach + 0.5], 0, source).astype(int)
-    found = []
-    for first in range(0, target, size):
+    inputs = start[:, None] + np.arange((end - start).max())
+    weights: Array = inputs < end[:, None]
+    if mode != "area":
+        distance = np.abs(inputs + 0.5 - centres[:, None]) / stretch
+        weights = weights * (1 - distance if mode == "bilinear" else _keys(distance))
+        weights /= weights.sum(1, keepdims=True)
+    return start, end, weights
+
+
+@functools.lru_cache(maxsize=32)
+def bands(rule: Filter, size: int) -> list[Band]:
+    """Returns the non-zero parts of the resampling matrix, for `size` outputs at a time."""
+    start, end, weights = taps(rule)
+    found, count = [], weights.shape[1]
+    for first in range(0, rule.target, size):
         outputs = slice(first, first + size)
-        inputs = np.arange(start[outputs][0], end[outputs][-1])
-        weights: Array = (start[outputs, None] <= inputs) & (inputs < end[outputs, None])
-        if mode != "area":
-            distance = np.abs(inputs + 0.5 - centres[outputs, None]) / stretch
-            weights = weights * (1 - distance if mode == "bilinear" else _keys(distance))
-            weights /= weights.sum(1, keepdims=True)
-        found.append(Band(outputs, slice(inputs[0], inputs[-1] + 1), weights))
+        offsets, width = start[outputs, None] - start[first], end[outputs][-1] - start[first]
+        band = np.zeros((len(offsets), width + count))
+        np.put_along_axis(band, offsets + np.arange(count), weights[outputs], 1)
+        found.append(Band(outputs, slice(start[first], start[first] + width), band[:, :width]))
     return found
 
 

@@ -4,10 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ndbridge.memory.dtypes import DType
-from ndbridge.ops.operands import is_numeric_array
 from ndbridge.ops.registry import Kernel, kernels
 from ndbridge.ops.values import Sparse
 
@@ -36,10 +33,6 @@ def select(op: str, dtype: DType | None, operands: Sequence[Any]) -> list[Kernel
     # An op without a dtype rule goes by its first array.
     first = getattr(operands[0], "dtype", None) if operands else None
     working = first if dtype is None else reference.working_dtype(dtype)
-    # A ufunc converts its operands in blocks, which is better than a copy of each.
-    converts = isinstance(reference.function, np.ufunc) and any(
-        is_numeric_array(x) and x.dtype != working for x in operands
-    )
-    if converts or working not in native.dtypes:
+    if working not in native.dtypes:
         return [reference]
     return [dataclasses.replace(native, least=0) if forced else native, reference]

@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -75,7 +76,8 @@ def test_a_bad_number_of_threads_is_refused(monkeypatch, text):
 
 
 def test_the_binding_refuses_what_a_kernel_cannot_take():
-    x, fixed = np.ones(6, np.float32), np.broadcast_to(np.ones(6, np.float32), 6)
+    x = np.ones((6, 1, 1), np.float32)
+    fixed = np.broadcast_to(x, x.shape)
     for error, message, arguments in [
         (TypeError, "each of its arguments", (x,)),
         (TypeError, "x to be an array of another dtype", (x.astype(np.float64), x)),
@@ -87,14 +89,18 @@ def test_the_binding_refuses_what_a_kernel_cannot_take():
         (ValueError, "result.size == call->x.size", (x, x[:5])),
     ]:
         with pytest.raises(error, match=message):
-            compiled.rectify(*arguments)
+            compiled.running_sum(*arguments)
 
 
 def test_the_binding_keeps_no_reference():
-    x, result = np.ones((4, 4), np.float32).T, np.empty(16, np.float32)
+    x, result = np.ones((4, 4, 2), np.float32).T, np.empty(32, np.float32)
     counts = sys.getrefcount(x), sys.getrefcount(result)
-    compiled.rectify(x, result)
+    compiled.running_sum(x, result)
+    assert compiled.map_relu(result, result) is result
+    assert compiled.map_relu(x, result) is NotImplemented
     assert (sys.getrefcount(x), sys.getrefcount(result)) == counts
+    made = weakref.ref(compiled.map_relu(x))
+    assert made() is None
 
 
 def test_many_callers_share_the_helpers():
@@ -102,7 +108,7 @@ def test_many_callers_share_the_helpers():
         x = np.random.default_rng(seed).standard_normal(50_000 + 9973 * seed, np.float32)
         for _ in range(40):
             result = np.full_like(x, np.nan)
-            compiled.rectify(x, result)
+            compiled.map_relu(x, result)
             if not np.array_equal(result, np.maximum(x, 0)):
                 return False
         return True

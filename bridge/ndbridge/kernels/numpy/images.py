@@ -13,7 +13,7 @@ from ndbridge.ops.resampling import Band, Filter
 
 _BAND, _WIDE_BAND = 8, 64
 _FEW_CHANNELS = 4
-_BLENDING_ERROR = 16
+BLENDING_ERROR = 16
 """How many roundings a blended pixel may lie below its true value."""
 
 
@@ -78,5 +78,5 @@ def _to_pixels(x: Array, dtype: DType) -> Array:
     highest = x.dtype.type(limits.max)
     highest = highest if int(highest) <= limits.max else np.nextafter(highest, 0)
     # A blend of pixels that are all 255 may come out as 254.99998, which must not become 254.
-    pixels: Array = x * (1 + _BLENDING_ERROR * np.finfo(x.dtype).eps)
+    pixels: Array = x * (1 + BLENDING_ERROR * np.finfo(x.dtype).eps)
     return pixels.clip(limits.min, highest, out=pixels).astype(dtype)

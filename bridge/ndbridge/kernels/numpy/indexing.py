@@ -10,6 +10,7 @@ from ndbridge.memory.dtypes import (
     BOOL,
     FLOAT64,
     INEXACT,
+    INT64,
     NUMBERS,
     Array,
     DTypeLike,
@@ -25,7 +26,7 @@ from ndbridge.ops.values import dense
 _BASIC = (int, slice, type(None), type(...))
 
 
-def _is_forward(index: tuple[Any, ...]) -> bool:
+def is_forward(index: tuple[Any, ...]) -> bool:
     """Tells whether an index has only integers, new axes, and slices that step forward."""
     for item in index:
         if type(item) is slice:
@@ -56,12 +57,22 @@ def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:
     return x[tuple(basic)], tuple(rest) if has_arrays else (...,)
 
 
+def _chosen_rows(x: Array, chosen: Array) -> Array:
+    """Returns `x[chosen]`. `take` is several times quicker, but first copies what is strided."""
+    if chosen.ndim and x.ndim and x.flags.c_contiguous:
+        if chosen.dtype == INT64:
+            return x.take(chosen, 0)
+        if x.ndim > 1 and chosen.shape == x.shape[:1]:
+            return x.take(chosen.nonzero()[0], 0)
+    return np.array(x[chosen], x.dtype, copy=not chosen.ndim or None)
+
+
 @kernel("numpy", ALL)
 def _index(x: Array, index: tuple[Any, ...]) -> Array:
-    if _is_forward(index):
+    if is_forward(index):
         return x[(*index, ...)]
-    if len(index) == 1 and type(index[0]) is np.ndarray and index[0].dtype == BOOL:
-        return np.asarray(x[index[0]])
+    if len(index) == 1 and type(index[0]) is np.ndarray and index[0].dtype in (BOOL, INT64):
+        return _chosen_rows(x, index[0])
     view, rest = _narrow(x, index)
     result = np.asarray(view[rest], x.dtype)
     reverses = any(type(item) is slice and (item.step or 1) < 0 for item in index)
@@ -70,7 +81,7 @@ def _index(x: Array, index: tuple[Any, ...]) -> Array:
 
 @kernel("numpy", ALL)
 def _assign(x: Array, index: tuple[Any, ...], value: Array) -> None:
-    view, rest = (x, (*index, ...)) if _is_forward(index) else _narrow(x, index)
+    view, rest = (x, (*index, ...)) if is_forward(index) else _narrow(x, index)
     if value.ndim and value.size == 1:
         value = value.reshape(())
     view[rest] = value
@@ -195,7 +206,14 @@ def _head(x: Array, count: int) -> Array:
 
 @kernel("numpy", NUMBERS)
 def nonzero(x: Array) -> Array:
-    return np.argwhere(np.atleast_1d(x))
+    # NumPy is quick to search only a vector of booleans.
+    places = np.flatnonzero(x.astype(BOOL, copy=False))
+    result = np.empty((len(places), x.ndim or 1), INT64)
+    for axis in range(x.ndim - 1, 0, -1):
+        outer = places // x.shape[axis]
+        result[:, axis], places = places - outer * x.shape[axis], outer
+    result[:, 0] = places
+    return result
 
 
 @kernel("numpy", NUMBERS)

@@ -1,11 +1,17 @@
 """Kernels that rearrange elements."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from ndbridge.memory.dtypes import ALL, Array
 from ndbridge.memory.layout import Ints, Shape, as_ints, checked_shape
 from ndbridge.ops.axes import axes_of, axis_of
 from ndbridge.ops.registry import kernel
+
+_Copy: TypeAlias = Callable[[Array, Array], None]
+"""Fills an array from another, which broadcasts to it."""
 
 
 @kernel("numpy", ALL)
@@ -70,31 +76,31 @@ def _counts(x: Array, repeats: Ints, axis: int | None) -> Shape:
     return counts
 
 
-def _repeated(x: Array, counts: Shape, each_element: bool) -> Array:
+def _repeated(x: Array, counts: Shape, each_element: bool, copy: _Copy) -> Array:
     """Broadcasts a new axis beside each old one, and merges the pairs."""
     pairs = list(zip((1,) * (len(counts) - x.ndim) + x.shape, counts, strict=True))
     result = np.empty(checked_shape([size * count for size, count in pairs], x.dtype), x.dtype)
     order = 1 if each_element else -1
     if result.size:
         source = x.reshape([n for size, _ in pairs for n in (size, 1)[::order]])
-        result.reshape([n for pair in pairs for n in pair[::order]])[...] = source
+        copy(result.reshape([n for pair in pairs for n in pair[::order]]), source)
     return result
 
 
 @kernel("numpy", ALL)
-def tile(x: Array, repeats: Ints, axis: int | None) -> Array:
+def tile(x: Array, repeats: Ints, axis: int | None, copy: _Copy = np.copyto) -> Array:
     if axis is not None and axis == x.ndim:
         x = x[None]  # DJL's javadoc tiles axis 1 of a vector.
     counts = _counts(x, repeats, axis)
-    return _repeated(x, (1,) * (x.ndim - len(counts)) + counts, each_element=False)
+    return _repeated(x, (1,) * (x.ndim - len(counts)) + counts, each_element=False, copy=copy)
 
 
 @kernel("numpy", ALL)
-def repeat(x: Array, repeats: Ints, axis: int | None) -> Array:
+def repeat(x: Array, repeats: Ints, axis: int | None, copy: _Copy = np.copyto) -> Array:
     counts = _counts(x, repeats, axis)
     if len(counts) > max(x.ndim, 1):
         raise ValueError(f"repeats {counts} are too many for shape {x.shape}")
-    return _repeated(x, counts + (1,) * (x.ndim - len(counts)), each_element=True)
+    return _repeated(x, counts + (1,) * (x.ndim - len(counts)), each_element=True, copy=copy)
 
 
 @kernel("numpy", ALL)

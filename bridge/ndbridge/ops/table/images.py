@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -201,7 +202,9 @@ class ImageOps(RecurrentOps):
             axis: resampling.Filter(chosen, self.shape[axis], size, align)
             for axis, size in enumerate(sizes, first)
         }
-        for axis, rule in rules.items():
+        # Inner axes cost the most, so they go when the picture is smallest.
+        grows = math.prod(sizes) > math.prod(rule.source for rule in rules.values())
+        for axis, rule in sorted(rules.items(), reverse=grows):
             if chosen == "nearest":
                 result = result._take_along(resampling.nearest(rule.source, rule.target), axis)
             elif rule.source != rule.target:

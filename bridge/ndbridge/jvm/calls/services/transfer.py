@@ -83,7 +83,9 @@ def to_strings(value: JavaHandle) -> list[str]:
 def lease(value: JavaHandle) -> Lease:
     """Lets Java read the elements."""
     array: Array = dense(value)
-    array = array if array.flags.c_contiguous else context.copy_of(array)
+    if not array.flags.c_contiguous:
+        array, strided = context.alloc(array.shape, array.dtype), array
+        dispatch.ops["_assign"].write([array, (), strided])
     return Lease(array, address_of(array))
 
 

@@ -1,0 +1,80 @@
+/* Reads and writes the elements at positions along an axis. */
+#include <stdatomic.h>
+
+#include "tiles.h"
+
+/* `chosen` has the shape of `index`, and `whole` is at least as large along the other axes. Scatter
+ * copies from the first to the second, and gather the other way. Both decline a bad position. */
+KERNEL(gather_along, ARRAY(whole, ANY | STRIDED), ARRAY(index, INT64 | STRIDED), INTEGER(axis),
+       ARRAY(chosen, ANY | STRIDED | WRITTEN));
+KERNEL(scatter_along, ARRAY(whole, ANY | STRIDED | WRITTEN), ARRAY(index, INT64 | STRIDED),
+       INTEGER(axis), ARRAY(chosen, ANY | STRIDED));
+
+struct job {
+  bool is_scatter;
+  int64_t length, step; /* Of the axis, in the whole. */
+  atomic_bool has_failed;
+  struct tiling tiling; /* Of the index, the chosen, and the whole's first slice along the axis. */
+};
+
+INLINE bool exchange(const struct job *job, const struct tile tiles[], bool is_scatter, int bytes) {
+  struct tile index = tiles[0], chosen = tiles[1], whole = tiles[2];
+  int64_t length = job->length, step = job->step;
+  for (int64_t row = 0; row < index.rows; row++) {
+    const volatile int64_t *positions = (int64_t *)index.data + row * index.row_step;
+    char *near = chosen.data + row * chosen.row_step * bytes;
+    char *far = whole.data + row * whole.row_step * bytes;
+    for (int64_t at = 0; at < index.columns; at++) {
+      int64_t position = positions[at * index.column_step]; /* Read once, as it may change. */
+      if ((uint64_t)position >= (uint64_t)length) return false;
+      char *one = near + at * chosen.column_step * bytes;
+      char *other = far + (at * whole.column_step + position * step) * bytes;
+      memcpy(is_scatter ? other : one, is_scatter ? one : other, bytes);
+    }
+  }
+  return true;
+}
+
+static void exchange_part(const void *context, int64_t number, int64_t end, float *scratch) {
+  struct job *job = (struct job *)context;
+  for (struct tile tiles[MAX_OPERANDS]; number < end; number++) {
+    find_tiles(&job->tiling, number, tiles);
+#define OF(bytes)                                                                        \
+  case bytes:                                                                            \
+    if (!(job->is_scatter ? exchange(job, tiles, 1, bytes) : exchange(job, tiles, 0, bytes))) { \
+      job->has_failed = true;                                                            \
+    }                                                                                    \
+    break;
+    switch (bytes_of(tiles[1].type)) { OF(1) OF(2) OF(4) OF(8) }
+  }
+}
+
+static const char *exchange_all(const struct array *whole, const struct array *index, int64_t axis,
+                                const struct array *chosen, bool is_scatter,
+                                struct workspace *work) {
+  REQUIRE(whole->type == chosen->type && broadcasts_to(chosen, index));
+  if (index->size == 0 || index->rank != whole->rank || axis < -whole->rank || axis >= whole->rank) {
+    return DECLINED;
+  }
+  axis += axis < 0 ? whole->rank : 0;
+  struct array slice = *whole;
+  for (int other = 0; other < whole->rank; other++) {
+    if (other != axis && index->shape[other] > whole->shape[other]) return DECLINED;
+    slice.shape[other] = other == axis ? 1 : index->shape[other];
+  }
+  struct job job = {is_scatter, whole->shape[axis], whole->strides[axis],
+                    .tiling = {{index, chosen, &slice}}};
+  plan_tiles(&job.tiling, 3, TILE);
+  /* Of two writes to one element the later must win, so one thread makes them all. */
+  int64_t cost = is_scatter ? 0 : 6 * job.tiling.rows * job.tiling.columns;
+  parallel(work, job.tiling.count, cost, exchange_part, &job);
+  return job.has_failed ? DECLINED : NULL;
+}
+
+static const char *gather_along(const struct gather_along *call, struct workspace *work) {
+  return exchange_all(&call->whole, &call->index, call->axis, &call->chosen, false, work);
+}
+
+static const char *scatter_along(const struct scatter_along *call, struct workspace *work) {
+  return exchange_all(&call->whole, &call->index, call->axis, &call->chosen, true, work);
+}

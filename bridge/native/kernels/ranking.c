@@ -1,0 +1,143 @@
+/* Finds the best few elements, and turns floats into integers that sort as they should. */
+#include "tiles.h"
+#include "transcendental.h"
+
+enum { MOST_TAKEN = 1 << 14 };
+
+/* Returns an integer in the order of `x`. Both zeros give one number, and NaN gives the largest. */
+INLINE int32_t rank_of(float x) {
+  int32_t size;
+  memcpy(&size, &x, sizeof size);
+  size &= INT32_MAX;
+  return x != x ? INT32_MAX : x < 0 ? -size : size;
+}
+
+/* Keys rise with the rank, and among equals with `position`, which is their low half. */
+INLINE int64_t key_of(int32_t rank, uint32_t position) {
+  return (int64_t)((uint64_t)rank << 32 | position);
+}
+
+/* The arrays are (rows, length). A flip is 0, or -1 to reverse that half of each key. */
+KERNEL(sorting_keys, ARRAY(x, FLOAT32), ARRAY(keys, INT64 | WRITTEN), INTEGER(rank_flip),
+       INTEGER(position_flip));
+
+static void sorting_keys_part(const void *context, int64_t row, int64_t end, float *scratch) {
+  const struct sorting_keys *call = context;
+  int64_t length = call->x.shape[1];
+  for (; row < end; row++) {
+    const float *from = call->x.floats + row * length;
+    int64_t *to = call->keys.longs + row * length;
+    for (int64_t at = 0; at < length; at += LANES) {
+      int64_t count = least(LANES, length - at);
+      floats x = load_some(from + at, count);
+      ints is_negative = x < 0, ranks = ((ints)magnitude(x) ^ is_negative) - is_negative;
+      ranks = (ranks & ~(x != x)) | (INT32_MAX & (x != x));
+      floats high = (floats)(ranks ^ (int32_t)call->rank_flip);
+      floats low = (floats)((lane_numbers() + (int32_t)at) ^ (int32_t)call->position_flip);
+      floats pairs[] = {low_pairs(low, high), high_pairs(low, high)};
+      count == LANES ? memcpy(to + at, pairs, sizeof pairs) : memcpy(to + at, pairs, count * 8);
+    }
+  }
+}
+
+static const char *sorting_keys(const struct sorting_keys *call, struct workspace *work) {
+  REQUIRE(call->x.rank == 2 && call->keys.size == call->x.size);
+  REQUIRE(call->x.shape[1] < INT32_MAX - LANES);
+  parallel(work, call->x.shape[0], 4 * call->x.shape[1], sorting_keys_part, call);
+  return NULL;
+}
+
+/* The results are like x, but for their size along the axis. The best is first, and of equals the
+ * earliest. */
+KERNEL(top_few, ARRAY(x, FLOAT32 | STRIDED), ARRAY(values, FLOAT32 | WRITTEN),
+       ARRAY(positions, INT64 | WRITTEN), INTEGER(axis), INTEGER(largest));
+
+struct job {
+  const struct top_few *call;
+  struct walk lines;
+};
+
+/* Puts `key` in a heap whose least key is first, in place of the one at `at`. */
+static void sink(int64_t *heap, int64_t count, int64_t at, int64_t key) {
+  for (int64_t child; (child = 2 * at + 1) < count; at = child) {
+    child += child + 1 < count && heap[child + 1] < heap[child];
+    if (heap[child] >= key) break;
+    heap[at] = heap[child];
+  }
+  heap[at] = key;
+}
+
+/* Returns a float that every element must pass, once it is multiplied by the sign, to beat `key`. */
+static float bar_of(int64_t key) {
+  int32_t rank = key >> 32, size = rank < 0 ? -rank : rank;
+  float bar;
+  memcpy(&bar, &size, sizeof bar);
+  return rank < 0 ? -bar : bar;
+}
+
+/* Fills `heap` with the keys of the best `count` elements of a line, the best first. */
+static void rank_line(struct tile line, int sign, int64_t *heap, int64_t count, float *buffer) {
+  int64_t length = line.columns, taken = 0;
+  float bar = NAN;
+  for (int64_t start = 0; start < length; start += TILE) {
+    line.columns = least(TILE, length - start);
+    struct tile part = line;
+    part.data += start * line.column_step * (int64_t)sizeof(float);
+    const float *from = as_floats(&part, buffer, buffer + 2 * TILE);
+    for (int64_t first = 0; first < part.columns; first += LANES) {
+      int64_t end = least(first + LANES, part.columns);
+      if (end - first == LANES && !any(~(load(from + first) * (float)sign <= bar))) continue;
+      for (int64_t at = first; at < end; at++) {
+        if (from[at] * sign <= bar) continue;
+        int64_t key = key_of(rank_of(from[at]) * sign, ~(uint32_t)(start + at));
+        if (taken < count) { /* The heap is built from its leaves up. */
+          sink(heap, count, count - ++taken, key);
+        } else if (key > heap[0]) {
+          sink(heap, count, 0, key);
+        }
+        if (taken == count) bar = bar_of(heap[0]);
+      }
+    }
+  }
+  for (int64_t last = count - 1; last > 0; last--) {
+    int64_t worst = heap[0];
+    sink(heap, last, 0, heap[last]);
+    heap[last] = worst;
+  }
+}
+
+static void top_few_part(const void *context, int64_t number, int64_t end, float *scratch) {
+  const struct job *job = context;
+  const struct top_few *call = job->call;
+  int64_t axis = call->axis, count = call->values.shape[axis], step = call->x.strides[axis];
+  int64_t *heap = (int64_t *)scratch, offsets[MAX_OPERANDS];
+  for (; number < end; number++) {
+    locate(&job->lines, 0, number, offsets);
+    struct tile line = tile_of(&call->x, offsets[0], 1, call->x.shape[axis], 0, step);
+    rank_line(line, call->largest ? 1 : -1, heap, count, scratch + 2 * MOST_TAKEN);
+    for (int64_t i = 0; i < count; i++) {
+      int64_t position = ~(uint32_t)heap[i], at = offsets[1] + i * call->values.strides[axis];
+      call->positions.longs[at] = position;
+      call->values.floats[at] = call->x.floats[offsets[0] + position * step];
+    }
+  }
+}
+
+static const char *top_few(const struct top_few *call, struct workspace *work) {
+  const struct array *x = &call->x, *values = &call->values;
+  REQUIRE(values->rank == x->rank && call->positions.size == values->size);
+  REQUIRE(call->axis >= 0 && call->axis < x->rank && values->size > 0);
+  int64_t length = x->shape[call->axis], count = values->shape[call->axis];
+  REQUIRE(count <= length);
+  if (count > MOST_TAKEN || length > UINT32_MAX) return DECLINED;
+  struct job job;
+  job.call = call, job.lines.operands = 2, job.lines.rank = 0;
+  for (int axis = x->rank - 1; axis >= 0; axis--) {
+    if (axis == call->axis) continue;
+    REQUIRE(values->shape[axis] == x->shape[axis]);
+    insert_axis(&job.lines, (struct axis){x->shape[axis], {x->strides[axis], values->strides[axis]}});
+  }
+  merge_axes(&job.lines);
+  parallel(work, positions_from(&job.lines, 0), length + 256 * count, top_few_part, &job);
+  return NULL;
+}

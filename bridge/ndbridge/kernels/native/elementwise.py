@@ -1,0 +1,40 @@
+"""Arithmetic, the functions of mathematics and activations. `maps.h` says what they all take."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ndbridge.kernels.native.library import compiled
+from ndbridge.memory.dtypes import FLOAT32
+from ndbridge.ops.registry import register
+
+_ARITHMETIC = "add sub mul div mod maximum minimum clip _select _masked"
+_ROUNDING = "neg abs sign round floor ceil trunc"
+_FUNCTIONS = "square sqrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh"
+_ACTIVATIONS = "sigmoid tanh erf soft_plus soft_sign leaky_relu elu gelu swish mish"
+_QUICK_POWERS: dict[float, str] = {2: "map_square", 3: "map_cube"}
+_library = vars(compiled)
+
+
+def _map(name: str) -> Callable[..., Any]:
+    key = f"map_{name.lstrip('_')}"
+    return lambda *operands: _library[key](*operands)
+
+
+def _pow(x: Any, y: Any, *target: Any) -> Any:
+    if getattr(y, "ndim", 0) == 0:
+        if y == 0.5:  # As in NumPy and PyTorch, even for -0.0 and -inf.
+            return compiled.map_sqrt(x, *target)
+        if (key := _QUICK_POWERS.get(abs(y) < 4 and float(y))) is not None:
+            return _library[key](x, *target)
+    return compiled.map_pow(x, y, *target)
+
+
+_KERNELS = {
+    **{op: _map(op) for op in f"{_ARITHMETIC} {_ROUNDING} {_FUNCTIONS} {_ACTIVATIONS}".split()},
+    **{f"_{op}_gradient": _map(f"{op}_gradient") for op in _ACTIVATIONS.split()},
+    "pow": _pow,
+    "relu": _map("relu"),
+    "_relu_gradient": _map("masked"),
+}
+for _op, _function in _KERNELS.items():
+    register(_op, "native", {FLOAT32}, _function, is_ufunc=True)
