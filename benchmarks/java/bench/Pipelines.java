@@ -22,6 +22,7 @@ import java.util.function.ToDoubleFunction;
 public final class Pipelines {
 
     private static final long SLICE_NANOS = 10_000_000;
+    private static final long TURN_NANOS = 15 * SLICE_NANOS;
     private static final int[] ROWS = {0};
     private static final int[] COLUMNS = {1};
 
@@ -66,16 +67,25 @@ public final class Pipelines {
         }
     }
 
-    /** The engines take turns, so that both meet the same machine. The fastest turn counts. */
+    /** The engines take turns, so that both meet the same machine. The fastest slice counts. */
     private static void compare(String name, Callable<Double> a, Callable<Double> b, int turns)
             throws Exception {
         double first = Double.MAX_VALUE;
         double second = Double.MAX_VALUE;
         for (int turn = 0; turn < turns; turn++) {
-            first = Math.min(first, microseconds(a));
-            second = Math.min(second, microseconds(b));
+            first = Math.min(first, fastestSlice(a));
+            second = Math.min(second, fastestSlice(b));
         }
         System.out.printf("%s\t%s\t%s\t%s\t%s%n", name, first, second, a.call(), b.call());
+    }
+
+    /** A turn outlasts the spinning of the other engine's idle threads. */
+    private static double fastestSlice(Callable<Double> pipeline) throws Exception {
+        double fastest = Double.MAX_VALUE;
+        for (long start = System.nanoTime(); System.nanoTime() - start < TURN_NANOS; ) {
+            fastest = Math.min(fastest, microseconds(pipeline));
+        }
+        return fastest;
     }
 
     private static double microseconds(Callable<Double> pipeline) throws Exception {
@@ -119,6 +129,7 @@ public final class Pipelines {
         all.put("DJL's YOLOv8 translator", Translators.yolo(engine));
         all.put("DJL's classification translator", Translators.classification(engine));
         all.put("DJL's text embedding translator", Translators.embedding(engine));
+        all.putAll(LargePipelines.all(manager));
         return all;
     }
 
