@@ -4,6 +4,7 @@ import inspect
 
 import ndbridge
 from ndbridge.ops import dispatch, rules
+from ndbridge.ops.derived import Derived
 from ndbridge.ops.table import Tensor
 from ndbridge.ops.table.factories import Factories
 
@@ -41,7 +42,7 @@ def main() -> None:
         print("| Op | |\n|---|---|" if is_factory else "| Op | Dtype | View | |\n|---|---|---|---|")
         for name in vars(group):
             op = dispatch.ops.get(name)
-            if type(op) is dispatch.Op and not name.startswith("_"):
+            if op and not isinstance(op, Derived) and not name.startswith("_"):
                 print(row(op, is_factory))
 
 

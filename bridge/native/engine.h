@@ -25,6 +25,9 @@ void allocator_trim(void); /* Frees the blocks that it keeps. */
 /* dispatcher.c */
 bool dispatcher_init(PyObject *module);
 
+/* method.c */
+bool method_init(PyObject *module);
+
 /* storage.c */
 extern PyObject *ndarray_type;
 bool storage_init(PyObject *module);

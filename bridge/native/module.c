@@ -8,7 +8,7 @@ JNIEXPORT PyObject *PyInit__native(void) {
   find_python();
   PyObject *module = py.PyModule_Create2(&definition, PYTHON_ABI_VERSION);
   if (module != NULL && storage_init(module) && handles_init(module) && dispatcher_init(module) &&
-      allocator_init(module) && call_init(module)) {
+      method_init(module) && allocator_init(module) && call_init(module)) {
     return module;
   }
   py.Py_DecRef(module);

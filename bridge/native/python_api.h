@@ -70,6 +70,7 @@ enum {
   Py_sq_contains = 41,
   Py_tp_call = 50,
   Py_tp_dealloc = 52,
+  Py_tp_descr_get = 54,
   Py_tp_methods = 64,
   Py_tp_members = 72,
 };
@@ -83,6 +84,8 @@ typedef struct {
 
 enum {
   Py_TPFLAGS_DISALLOW_INSTANTIATION = 1 << 7,
+  Py_TPFLAGS_IMMUTABLETYPE = 1 << 8,
+  Py_TPFLAGS_METHOD_DESCRIPTOR = 1 << 17,
   Py_TPFLAGS_LONG_SUBCLASS = 1 << 24,
   Py_TPFLAGS_LIST_SUBCLASS = 1 << 25,
   Py_TPFLAGS_TUPLE_SUBCLASS = 1 << 26,
@@ -139,12 +142,14 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(int, PyModule_AddFunctions, (PyObject *, PyMethodDef *))                            \
   X(int, PyModule_AddObjectRef, (PyObject *, const char *, PyObject *))                 \
   X(PyObject *, PyModule_Create2, (PyModuleDef *, int))                                 \
+  X(PyObject *, PyObject_Call, (PyObject *, PyObject *, PyObject *))                    \
   X(PyObject *, PyObject_CallFunctionObjArgs, (PyObject *, ...))                        \
   X(PyObject *, PyObject_CallObject, (PyObject *, PyObject *))                          \
   X(void, PyObject_Free, (void *))                                                      \
   X(PyObject *, PyObject_GetAttr, (PyObject *, PyObject *))                             \
   X(PyObject *, PyObject_GetAttrString, (PyObject *, const char *))                     \
   X(int, PyObject_HasAttr, (PyObject *, PyObject *))                                    \
+  X(int, PyObject_SetAttr, (PyObject *, PyObject *, PyObject *))                        \
   X(PyObject *, PySequence_GetItem, (PyObject *, Py_ssize_t))                           \
   X(PyObject *, PySequence_Tuple, (PyObject *))                                         \
   X(PyObject *, PySlice_New, (PyObject *, PyObject *, PyObject *))                      \
@@ -170,6 +175,7 @@ enum { PYTHON_ABI_VERSION = 3, PyGILState_UNLOCKED = 1 };
   X(PyObject, Ellipsis, _Py_EllipsisObject)             \
   X(PyObject, False, _Py_FalseStruct)                   \
   X(PyObject, Float, PyFloat_Type)                      \
+  X(PyObject, Long, PyLong_Type)                        \
   X(PyObject, None, _Py_NoneStruct)                     \
   X(PyObject, NotImplemented, _Py_NotImplementedStruct) \
   X(PyObject, True, _Py_TrueStruct)                     \

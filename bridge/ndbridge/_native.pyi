@@ -55,6 +55,19 @@ def either(
 def forget_plans() -> None:
     """Has every dispatcher choose anew."""
 
+# method.c
+
+def method(
+    cls: type,
+    run: Callable[..., Any],
+    operands: int,
+    writes: bool,
+    new_context: Callable[[], Context],
+    forwarder: Callable[..., Any],
+    /,
+) -> Callable[..., Any]:
+    """Returns a faster `forwarder` for `cls`. `operands` has a bit for each array's position."""
+
 # storage.c
 
 class Storage:

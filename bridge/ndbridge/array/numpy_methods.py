@@ -25,7 +25,7 @@ from ndbridge.memory.dtypes import (
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops import quiet, rules
 from ndbridge.ops.axes import reduced_axes
-from ndbridge.ops.table import Tensor
+from ndbridge.ops.table import AllOps
 from ndbridge.ops.table.declare import Operand, as_value
 from ndbridge.ops.values import dense
 
@@ -37,7 +37,7 @@ def _numpy_keywords(method: Callable[..., Any]) -> Callable[..., Any]:
     """Lets an op that has `axes` and `keep_dims` take `axis`, `keepdims` and `dtype` too."""
 
     @functools.wraps(method)
-    def forward(self: Tensor, *args: Any, dtype: DTypeLike | None = None, **named: Any) -> Any:
+    def forward(self: AllOps, *args: Any, dtype: DTypeLike | None = None, **named: Any) -> Any:
         if named.get("axis") == ():  # To NumPy that is no axis, and to DJL every axis.
             self, named = self.expand_dims(-1), {"axis": -1}
         for theirs, ours in ("axis", "axes"), ("keepdims", "keep_dims"):
@@ -50,21 +50,21 @@ def _numpy_keywords(method: Callable[..., Any]) -> Callable[..., Any]:
     return forward
 
 
-class NumPyMethods(Tensor):
+class NumPyMethods(AllOps):
     """The methods and operators of a NumPy array. They are made of ops, so gradients flow."""
 
     __slots__ = ()
 
-    sum = _numpy_keywords(Tensor.sum)
-    prod = _numpy_keywords(Tensor.prod)
-    max = _numpy_keywords(Tensor.max)
-    min = _numpy_keywords(Tensor.min)
-    norm = _numpy_keywords(Tensor.norm)
+    sum = _numpy_keywords(AllOps.sum)
+    prod = _numpy_keywords(AllOps.prod)
+    max = _numpy_keywords(AllOps.max)
+    min = _numpy_keywords(AllOps.min)
+    norm = _numpy_keywords(AllOps.norm)
 
     @_numpy_keywords
     def mean(self, axes: Ints | None = None, keep_dims: bool = False) -> Self:
         """Averages. The mean of integers or booleans is float64."""
-        return Tensor.mean(self._inexact(), axes, keep_dims)
+        return AllOps.mean(self._inexact(), axes, keep_dims)
 
     def var(self, axis: Ints | None = None, *, ddof: float = 0, keepdims: bool = False) -> Self:
         """Returns the variance: the sum of squared deviations over their count less `ddof`."""

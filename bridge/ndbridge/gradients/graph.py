@@ -20,7 +20,7 @@ from ndbridge.memory.dtypes import FLOAT32, HALVES, Array, DType
 from ndbridge.memory.layout import Shape
 from ndbridge.ops import dispatch
 from ndbridge.ops.table import Tensor
-from ndbridge.ops.values import Gradient, dense
+from ndbridge.ops.values import Gradient
 
 Pullback: TypeAlias = Callable[[Any], Sequence[Any]]
 """From the gradient of a result, or a list of those of several, to one for each input or None."""
@@ -101,6 +101,7 @@ _recorded: dict[int, weakref.ref[Node]] = {}
 _dropped: list[object] = []
 _dropping = threading.Lock()
 _ZEROS = bytes(16)
+_ADD, _ADD_TO = dispatch.ops["add"].run_plain, dispatch.ops["addi"].run_plain
 
 
 def release_unneeded(spans: Iterable[Span]) -> None:
@@ -123,20 +124,21 @@ def walk(target: Edge, span: Span) -> list[tuple[Gradient, Array]]:
     It changes none of them, so a walk that fails leaves all as they were.
     """
     start, output = target
-    shape, dtype = start.outputs[output]
-    sums = {start.time: _Sums(start)}
-    sums[start.time].add(output, np.ones(shape, dtype))
+    sums = _Sums()
+    sums.add(start, output, _run("ones", *start.outputs[output]))
+    waiting, found = sums.waiting, []
     # A node is younger than its inputs, so the youngest one waiting has all of its gradient.
-    waiting, found = [-start.time], []
     while waiting:
-        arrived = sums.pop(-heapq.heappop(waiting))
-        node, gradients = arrived.finish()
-        for output, kept in list(node.kept.items()):
-            found.append((kept, gradients[output]))
+        _, node, gradients = heapq.heappop(waiting)
+        del sums.totals[node]
+        if len(gradients) > 1:
+            gradients = list(map(_or_zeros, gradients, node.outputs))
+        if node.kept:
+            found += [(kept, gradients[output]) for output, kept in list(node.kept.items())]
         inputs, pullback = node.inputs, node.pullback
         if node.made is None:
             continue
-        if pullback is None or not _is_current(node, span.start):
+        if pullback is None or (node.owner is not span and not _is_current(node, span.start)):
             if node.owner is None:
                 continue  # Recorded only because a collector was open on another thread.
             raise GradientError(
@@ -146,16 +148,13 @@ def walk(target: Edge, span: Span) -> list[tuple[Gradient, Array]]:
         node.owner = node.owner or span
         parts = pullback(gradients if len(gradients) > 1 else gradients[0])
         for edge, part in zip(inputs, parts, strict=True):
-            if edge is not None and part is not None:
-                source, output = edge
-                if source.time not in sums:
-                    sums[source.time] = _Sums(source)
-                    heapq.heappush(waiting, -source.time)
-                if type(part) is Erased:
-                    sums[source.time].add(output, arrived.erased(part), is_own=True)
-                else:
-                    sums[source.time].add(output, part)
-        del parts, gradients, arrived
+            if edge is None or part is None:
+                continue
+            if type(part) is Erased:
+                sums.add(*edge, sums.erased(node, gradients[0], part), is_own=True)
+            else:
+                sums.add(edge[0], edge[1], part._value if type(part) is Tensor else part)
+        del parts, gradients
     return found
 
 
@@ -181,55 +180,53 @@ def _is_current(node: Node, since: float) -> bool:
     return node.made is not None and node.made > since
 
 
+def _or_zeros(gradient: Array | None, output: tuple[Shape, DType]) -> Array:
+    shape, dtype = output
+    return np.ndarray(shape, dtype, _ZEROS, 0, (0,) * len(shape)) if gradient is None else gradient
+
+
 class _Sums:
-    """The gradients that have reached the results of one node so far."""
+    """The gradients that have reached the results of the nodes so far."""
 
-    __slots__ = ("_node", "_own", "_totals")
+    def __init__(self) -> None:
+        self.totals: dict[Node, list[Any]] = {}
+        self.waiting: list[tuple[int, Node, list[Any]]] = []
+        """The same, as a heap whose first node is the youngest."""
+        self._own: set[Edge] = set()
+        """The totals that nothing else refers to, and that may be changed in place."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._totals: dict[int, Array] = {}
-        self._own: set[int] = set()
-        """The totals that nothing else refers to, and that may be added to in place."""
-
-    def add(self, output: int, part: Any, is_own: bool = False) -> None:
+    def add(self, node: Node, output: int, part: Any, is_own: bool = False) -> None:
         """Adds to the gradient of one result. It takes over a `part` that `is_own`."""
-        shape, dtype = self._node.outputs[output]
-        before = self._totals.get(output)
+        totals = self.totals.get(node)
+        if totals is None:
+            totals = self.totals[node] = [None] * len(node.outputs)
+            heapq.heappush(self.waiting, (-node.time, node, totals))
+        before, (shape, dtype) = totals[output], node.outputs[output]
         if type(part) is Scattered:
-            if output not in self._own:
+            if (node, output) not in self._own:
                 before = (
                     _run("zeros", shape, dtype) if before is None else _run("duplicate", before)
                 )
-                self._totals[output] = before
-                self._own.add(output)
-            part.add_to(Tensor(self._totals[output]))
+                totals[output] = before
+                self._own.add((node, output))
+            part.add_to(Tensor(before))
             return
         if part.dtype is not dtype:
             part = _run("_cast", part, dtype)
         if part.shape != shape:
-            part = dense(sum_to(Tensor(part), shape)._get())
+            part = sum_to(Tensor(part), shape)._value
         if before is None:
-            self._totals[output] = part
-        elif output in self._own:
-            dispatch.ops["addi"].write([before, part])
+            totals[output] = part
+        elif (node, output) in self._own:
+            _ADD_TO(before, part)
         else:
-            self._totals[output], is_own = _run("add", before, part), True
+            totals[output], is_own = _ADD(before, part), True
         if is_own:
-            self._own.add(output)
+            self._own.add((node, output))
 
-    def erased(self, part: Erased) -> Array:
-        """Returns the gradient that `part` stands for, which the caller owns."""
-        total = self._totals[0]
-        if 0 not in self._own or self._node.kept:
+    def erased(self, node: Node, total: Array, part: Erased) -> Array:
+        """Returns what `part` makes of the node's `total`. The caller owns it."""
+        if (node, 0) not in self._own or node.kept:
             total = _run("duplicate", total)
         part.erase(Tensor(total))
         return total
-
-    def finish(self) -> tuple[Node, list[Array]]:
-        """Returns the node and a gradient for each result, which is zero if none came."""
-        totals = self._totals
-        return self._node, [
-            totals[at] if at in totals else np.ndarray(shape, dtype, _ZEROS, 0, (0,) * len(shape))
-            for at, (shape, dtype) in enumerate(self._node.outputs)
-        ]

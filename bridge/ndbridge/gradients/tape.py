@@ -16,7 +16,7 @@ from ndbridge.gradients import graph, rules, watch
 from ndbridge.gradients.graph import Edge, Node, Pullback, Span, working_dtype
 from ndbridge.memory import context
 from ndbridge.memory.context import Storage
-from ndbridge.memory.dtypes import HALVES, INEXACT, Array, cast, name_of
+from ndbridge.memory.dtypes import FLOAT32, HALVES, INEXACT, Array, cast, name_of
 from ndbridge.ops import dispatch, quiet
 from ndbridge.ops.custom import CustomOp
 from ndbridge.ops.derived import Derived
@@ -80,7 +80,9 @@ class Recording(Span):
                 if gradient.writer is self:
                     part = part + cast(array, part.dtype)
                 watch.note_write(array)
-                array[...] = cast(np.asarray(part), array.dtype)
+                array[...] = (
+                    part if part.dtype is array.dtype else cast(np.asarray(part), array.dtype)
+                )
                 gradient.writer = self
 
     def close(self) -> None:
@@ -175,35 +177,37 @@ class _Recorder:
     note_write = staticmethod(watch.note_write)
     note_exposure = staticmethod(watch.note_exposure)
 
-    def wants(self, op: Op, args: list[Any]) -> bool:
-        return op.differentiable and is_recorded(op.operands(args))
-
     def record(self, op: Op, args: list[Any]) -> Any:
         rule = rules.find(op)
         if rule is None and (op.name, "composite") in kernels:
-            return op.compose(args)
-        operands = rules.operands_of(op, args)
-        edges = list(map(_edge_of, operands))
-        plain = op.map_operands(args, dense)
-        result = op.execute(plain) if _overwritten else op.run(*plain)
-        arrays = result if type(result) is list else [result]
+            return op.compose(args) if is_recorded(op.operands(args)) else op.execute(args)
+        plain = args.copy()
+        operands, edges = _take_apart(op, plain)
+        if not any(edges):
+            result = op.execute(args)
+            return _as_constant(result) if op.view and not _python_thread.is_walking else result
+        if type(op) is CustomOp:  # It may return a view of an input, which is no new array.
+            result = [x if x.base is None else context.copy_of(x) for x in op.execute(plain)]
+        else:
+            result = op.run_plain(*plain)
         if op.view and _overwritten:
             _as_constant(result)
-        if not any(edges) or not any(array.dtype in _DIFFERENTIABLE for array in arrays):
-            return result
-        if isinstance(op, CustomOp):  # It may return a view of an input, which is no new array.
-            result = arrays = [x if x.base is None else context.copy_of(x) for x in arrays]
+        if type(result) is list or result.dtype is not FLOAT32:
+            arrays = result if type(result) is list else [result]
+            if not any(array.dtype in _DIFFERENTIABLE for array in arrays):
+                return result
         if rule is None:
             pullback = _refusal(f"{op.name} has no gradient")
             if _owner_of(edges) is not None:
                 pullback(None)
         else:
-            pullback = rule.bind(plain, result, edges)
-        node = _node(edges, arrays, pullback)
-        if op.view and _is_view_of_leaf(result, operands[0]):
+            pullback = rule.plan(*map(bool, edges)).bind(plain, result, operands)
+        if type(result) is list:
+            return _results(_node(edges, result, pullback), result)
+        node = _node(edges, [result], pullback)
+        if op.view and _is_view_of_leaf(result, args[0]):
             return Tracked(result, node)
-        values = _results(node, arrays)
-        return values if type(result) is list else values[0]
+        return _tracked(result, node, 0)
 
     def write(self, op: Op, args: list[Any]) -> Value:
         target: Value = args[0]
@@ -215,7 +219,8 @@ class _Recorder:
                 "recorded: change it after the collector is closed, or through stop_gradient"
             )
         edge = None
-        if not shows_leaf and array.dtype in _DIFFERENTIABLE and self.wants(op, args):
+        may_flow = op.differentiable and not shows_leaf and array.dtype in _DIFFERENTIABLE
+        if may_flow and is_recorded(op.operands(args)):
             edge = _write_derived(op, args) if isinstance(op, Derived) else _assign(op, args)
         if edge is None:
             watch.note_write(array)
@@ -225,6 +230,22 @@ class _Recorder:
 
 
 _RECORDER = _Recorder()
+
+
+def _take_apart(op: Op, args: list[Any]) -> tuple[list[Any], list[Edge | None]]:
+    """Makes the operands in `args` plain, and returns them and their edges: lists come last."""
+    operands, edges = [], []
+    for at in op.operand_at:
+        x = args[at]
+        edges.append(_edge_of(x))
+        if type(x) is not np.ndarray:
+            args[at] = x = x.data if type(x) is Tracked else dense(x)
+        operands.append(x)
+    for at in op.list_at:
+        edges += map(_edge_of, args[at])
+        args[at] = list(map(dense, args[at]))
+        operands += args[at]
+    return operands, edges
 
 
 def _write_derived(op: Derived, args: list[Any]) -> Edge | None:
@@ -241,12 +262,13 @@ def _write_derived(op: Derived, args: list[Any]) -> Edge | None:
 
 def _assign(op: Op, args: list[Any]) -> Edge | None:
     """Writes to some elements, unless no gradient flows through that."""
-    edges = list(map(_edge_of, rules.operands_of(op, args)))
+    rule, plain = rules.find(op), args.copy()
+    operands, edges = _take_apart(op, plain)
     if not any(edges):
         return None
-    rule, plain = rules.find(op), op.map_operands(args, dense)
+    assert rule is not None
     array = plain[0]
-    pullback = rule.bind(plain, array, edges) if rule else _refusal(f"{op.name} has no gradient")
+    pullback = rule.plan(*map(bool, edges)).bind(plain, array, operands)
     storage = watch.storage_in(array)
     version = storage.version
     watch.note_recorded_write(array)
@@ -281,18 +303,26 @@ def _become(target: Value, edge: Edge) -> Tracked:
 
 
 def _node(edges: list[Edge | None], results: Sequence[Array], pullback: Pullback) -> Node:
-    outputs = [(array.shape, working_dtype(array.dtype)) for array in results]
-    return Node(outputs, edges, pullback, _owner_of(edges))
+    outputs = []
+    for array in results:
+        outputs.append(
+            (array.shape, FLOAT32 if array.dtype is FLOAT32 else working_dtype(array.dtype))
+        )
+    return Node(outputs, edges, pullback, _open.get(java_caller()) or _owner_of(edges))
 
 
 def _results(node: Node, arrays: Sequence[Array]) -> list[Value]:
-    values: list[Value] = list(arrays)
-    for output, array in enumerate(arrays):
-        if array.dtype in _DIFFERENTIABLE:
-            values[output] = value = Tracked(array, node, output)
-            value.storage = storage = watch.storage_in(array)
-            value.version, storage.holds_result = storage.version, True
-    return values
+    return [
+        _tracked(array, node, output) if array.dtype in _DIFFERENTIABLE else array
+        for output, array in enumerate(arrays)
+    ]
+
+
+def _tracked(array: Array, node: Node, output: int) -> Tracked:
+    storage = context.storage_of(array)
+    assert storage is not None
+    storage.holds_result = True
+    return Tracked(array, node, output, storage)
 
 
 def _own_span() -> Span | None:
@@ -311,10 +341,15 @@ def _owner_of(edges: list[Edge | None]) -> Span | None:
 def _edge_of(operand: Any) -> Edge | None:
     """Returns where the gradient of an operand goes, or None if it is a constant."""
     if type(operand) is Tracked:
-        if operand.storage is None or watch.is_at(operand.storage, operand.version, operand.data):
+        storage = operand.storage
+        if storage is not None and storage.checksum is not None:
+            watch.check_seal(storage, operand.data)
+        if storage is None or storage.version == operand.version:
             return operand.node, operand.output
         return _dead_end(operand.node, _STALE), operand.output
-    storage = _overwritten_storage(operand) if _overwritten else None
+    if not _overwritten or _python_thread.is_walking:
+        return None
+    storage = _overwritten_storage(operand)
     writer = None if storage is None else storage.writer
     if storage is None or writer is None or id(operand) in storage.constants:
         return None

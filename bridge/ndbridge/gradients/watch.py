@@ -52,16 +52,14 @@ def storage_in(array: Array) -> Storage:
     return storage
 
 
-def is_at(storage: Storage, version: int, array: Array) -> bool:
-    """Tells whether nothing has written to `storage`, which `array` shows, since `version`."""
-    checksum = storage.checksum
-    if checksum is not None and checksum != guard.checksum(context.root_of(array)):
+def check_seal(storage: Storage, array: Array) -> None:
+    """Advances the version of a sealed `storage`, which `array` shows, if other code wrote."""
+    if storage.checksum != guard.checksum(context.root_of(array)):
         storage.version, storage.checksum = storage.version + 1, None
-    return storage.version == version
 
 
 def seal(storage: Storage, array: Array) -> None:
-    """Makes `is_at` notice the writes of other code from now on."""
+    """Lets `check_seal` notice the writes of other code from now on."""
     if storage.checksum is None:
         storage.checksum = guard.checksum(context.root_of(array))
 

@@ -21,11 +21,8 @@ from ndbridge.ops.values import Sparse, Tracked, Value, dense, writable
 class Recorder(Protocol):
     """Takes over the ops that matter to gradients. Its `args` are complete, with the defaults."""
 
-    def wants(self, op: "Op", args: list[Any]) -> bool:
-        """Tells whether a gradient can flow through this call, of an op that does not write."""
-
     def record(self, op: "Op", args: list[Any]) -> Any:
-        """Runs a call that it wants."""
+        """Runs a differentiable op that does not write. It may change the list `args`."""
 
     def write(self, op: "Op", args: list[Any]) -> Value:
         """Runs any op that writes, and returns what the first argument has become."""
@@ -44,6 +41,7 @@ recorder_sees_all = False
 ops: dict[str, "Op"] = {}
 """Every op, by its name."""
 _by_spelling: dict[str, "Op"] = {}
+_NO_RECORDER = {"recorder": None}
 _WITHOUT_GRADIENT = (rules.COMPARE, rules.LOGIC, rules.TEST, rules.INDEX)
 
 
@@ -107,10 +105,15 @@ class Op:
         )
         self._several = several
         self._plans: dict[tuple[Hashable, ...], Plan] = {}
+        positions = tuple(sorted(self._array_at))
         self.run = _native.dispatcher(
-            tuple(sorted(self._array_at)), writes, self._plan_of_call, self._run_checked, globals()
+            positions, writes, self._plan_of_call, self._run_checked, globals()
         )
         """Runs the op on values. An op that writes returns what its target has become."""
+        self.run_plain = _native.dispatcher(
+            positions, False, self._plan_of_plain, self._follow_plan, _NO_RECORDER
+        )
+        """Runs the op's kernel, unseen by any recorder, on checked arguments that are plain."""
         ops[name] = _by_spelling[_spelling(name)] = self
 
     def bind(self, args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
@@ -171,48 +174,58 @@ class Op:
                 return result if isinstance(result, Sparse) else context.adopt(result)
         if not selection.has_kernel(self.name):
             return self.compose(args)
-        return self._follow_plan(args)
+        return self.run_plain(*self.map_operands(args, dense))
 
     def compose(self, args: list[Any]) -> Any:
         """Runs the op as a composite of others."""
         kernel = kernels.get((self.name, "composite"))
         if kernel is None:
             raise TypeError(f"{self.name} is not composed of other ops")
-        dtype = self.compute_dtype(args)
-        if dtype is None:
+        rule = self.rule.compute_dtype
+        if rule is None:
             return kernel.function(*args)
+        operands = self.operands(args)
+        dtype = rule(operands)
         working = kernel.working_dtype(dtype)
-        result = kernel.function(*self.map_operands(args, lambda x: convert(x, working)))
+        for x in operands:
+            if type(x) not in (ndarray, Tracked) or x.dtype is not working:
+                args = self.map_operands(args, lambda x: convert(x, working))
+                break
+        result = kernel.function(*args)
         if working != dtype:
             return each(result, lambda x: convert(x, dtype) if x.dtype == working else x)
         if self.view:
             return result
-        roots = list(map(_root_id, self.operands(args)))
+        roots = list(map(_root_id, operands))
         return each(result, lambda x: ops["duplicate"].run(x) if _root_id(x) in roots else x)
 
     def write(self, args: list[Any]) -> None:
         """Changes the first argument in place, without recording."""
-        writable(args[0])
-        self._follow_plan(args)
+        self.run_plain(*self.map_operands([writable(args[0]), *args[1:]], dense))
 
     def _plan_of_call(self, given: tuple[Any, ...]) -> Plan:
         """Returns the plan for arguments as they come. Only plain arrays may skip the checks."""
         args = self._checked(given)
         arrays = [given[at] for at in self._array_at if at < len(given)]
         if self.list_at or any(isinstance(x, Sparse | Tracked) for x in arrays):
-            return self._run_checked, plans.unchanged
+            is_checked = not self.list_at and not self.index_at
+            return self._run_complete if is_checked else self._run_checked, plans.unchanged
         compute, keep = self._plan(args)
         compute = plans.with_conversions(compute, {at: self._as_index(at) for at in self.index_at})
         return plans.with_defaults(compute, self.defaults[len(given) :]), keep
 
     def _run_checked(self, *given: Any) -> Any:
-        args, active = self._checked(given), recorder
+        return self._run_complete(*self._checked(given))
+
+    def _run_complete(self, *given: Any) -> Any:
+        """Runs a call that has passed the checks, whatever its operands are."""
+        args, active = [*given, *self.defaults[len(given) :]], recorder
         if self.writes:
             if active is not None:
                 return active.write(self, args)
             self.write(args)
             return args[0]
-        if active is not None and active.wants(self, args):
+        if active is not None and self.differentiable:
             return active.record(self, args)
         return self.execute(args)
 
@@ -234,12 +247,15 @@ class Op:
     def _as_index(self, at: int) -> Step:
         return functools.partial(as_array, dtype=BOOL) if at in self._mask_at else as_indices
 
-    def _follow_plan(self, args: list[Any]) -> Any:
-        args = self.map_operands(args, dense)
+    def _plan_of_plain(self, args: tuple[Any, ...]) -> Plan:
+        return (self._follow_plan, plans.unchanged) if self.list_at else self._plan(list(args))
+
+    def _follow_plan(self, *args: Any) -> Any:
+        """Finds the plan for a call with a list of arrays, into which C does not look."""
         kinds = tuple([plans.kind_of(args[at]) for at in self._array_at])
         plan = self._plans.get(kinds)
         if plan is None:
-            plan = self._plans[kinds] = self._plan(args)
+            plan = self._plans[kinds] = self._plan(list(args))
         compute, keep = plan
         return keep(compute(*args))
 

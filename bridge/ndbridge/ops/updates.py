@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ndbridge.memory.dtypes import FLOAT32, HALVES, INEXACT, Array, cast, name_of
-from ndbridge.ops import dispatch, plans, rules
+from ndbridge.ops import dispatch, plans, rules, selection
 from ndbridge.ops.plans import Plan
 from ndbridge.ops.values import Tracked, dense, writable
 
@@ -20,34 +20,39 @@ class Update(dispatch.Op):
         super().__init__(name, parameters, rules.OWN, doc, writes=True, differentiable=False)
         self._changed_at = (0, *self.operand_at[2:])
 
-    def _plan_of_call(self, given: tuple[Any, ...]) -> Plan:
-        return self._run_checked, plans.unchanged
-
-    def _run_checked(self, *given: Any) -> Any:
-        args, target = self._checked(given), given[0]
-        changed, narrow = [], []
+    def _run_complete(self, *given: Any) -> Any:
+        args, target, recorder = [*given, *self.defaults[len(given) :]], given[0], dispatch.recorder
+        shape, narrow = target.shape, []
         for at in self._changed_at:
             if args[at] is None:
                 continue
-            if getattr(args[at], "shape", None) != target.shape:
-                raise ValueError(f"this update needs states of shape {target.shape}")
+            if getattr(args[at], "shape", None) != shape:
+                raise ValueError(f"this update needs states of shape {shape}")
             args[at] = array = writable(args[at])
-            changed.append(array)
-            if array.dtype not in INEXACT:
+            if array.dtype is not FLOAT32 and array.dtype not in INEXACT:
                 args[at] = _widen(array)
                 narrow.append((array, args[at]))
         gradient = target.gradient if type(target) is Tracked else None
         spent = None if gradient is None else gradient.array
-        if (recorder := dispatch.recorder) is not None:
-            for array in changed if spent is None else (*changed, spent):
-                recorder.note_write(array)
+        if recorder is not None:
+            for value in [spent, *[given[at] for at in self._changed_at if at < len(given)]]:
+                if value is not None:
+                    recorder.note_write(dense(value))
         args[1] = dense(args[1])
-        self._follow_plan(args)
+        self.run_plain(*args)
         for array, working in narrow:
             array[...] = cast(working, array.dtype)
         if spent is not None:
             spent.fill(0)
         return target
+
+    def _plan_of_call(self, given: tuple[Any, ...]) -> Plan:
+        self._checked(given)
+        return self._run_complete, plans.unchanged
+
+    def _plan(self, args: list[Any]) -> Plan:
+        found = selection.select(self.name, None, self.operands(args))
+        return self._in_turn(found, None, args), plans.unchanged
 
 
 def _widen(array: Array) -> Array:

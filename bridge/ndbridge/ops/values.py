@@ -1,6 +1,7 @@
 """What an array can be: a NumPy array, a sparse one, or one that gradients flow through."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -24,6 +25,10 @@ class Sparse:
     @property
     def dtype(self) -> DType:
         return self.data.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
     def to_dense(self) -> Array:
         """Returns a new array, in which entries at the same coordinates are summed."""
@@ -56,24 +61,22 @@ class Tracked:
 
     __slots__ = ("data", "gradient", "is_leaf", "node", "output", "storage", "version")
 
-    def __init__(self, data: Array, node: Any, output: int = 0) -> None:
+    def __init__(
+        self, data: Array, node: Any, output: int = 0, storage: context.Storage | None = None
+    ) -> None:
         self.data = data
         self.node, self.output = node, output
         """The step of the graph that gave this array, and which of its results it is."""
         self.is_leaf = False
         self.gradient: Gradient | None = None
-        self.storage: context.Storage | None = None
+        self.storage = storage
         """That of `data`. A leaf and its views have none: no write ages them."""
-        self.version = 0
+        self.version = 0 if storage is None else storage.version
         """The version of `storage` that `node` describes."""
 
-    @property
-    def shape(self) -> Shape:
-        return self.data.shape
-
-    @property
-    def dtype(self) -> DType:
-        return self.data.dtype
+    shape: Shape = property(attrgetter("data.shape"))  # type: ignore[assignment]
+    dtype: DType = property(attrgetter("data.dtype"))  # type: ignore[assignment]
+    ndim: int = property(attrgetter("data.ndim"))  # type: ignore[assignment]
 
 
 Value: TypeAlias = Array | Sparse | Tracked
@@ -88,12 +91,12 @@ def dense(value: Any) -> Any:
 
 def writable(value: Value) -> Array:
     """Returns the memory of `value`, if it may be written."""
-    if isinstance(value, Sparse):
+    if type(value) is Sparse:
         raise ValueError("a sparse array cannot be changed in place: convert it to dense first")
-    array: Array = dense(value)
+    array: Any = value.data if type(value) is Tracked else value
     if not array.flags.writeable:
         raise ValueError(
             "this array is read-only, because it is a broadcast or borrows immutable memory: "
             "duplicate it first"
         )
-    return array
+    return array  # type: ignore[no-any-return]

@@ -10,6 +10,6 @@ from ndbridge.gradients.rules import (  # noqa: F401 - importing them declares t
     reductions,
     spatial,
 )
-from ndbridge.gradients.rules.declare import find, operands_of
+from ndbridge.gradients.rules.declare import find
 
-__all__ = ["find", "operands_of"]
+__all__ = ["find"]

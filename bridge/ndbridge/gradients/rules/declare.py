@@ -15,15 +15,17 @@ axes that were broadcast, and converts it to the operand's dtype. For an op with
 
 import functools
 import inspect
-import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from types import MethodType
+from typing import Any
 
 import numpy as np
 
-from ndbridge.gradients.graph import Pullback, working_dtype
+from ndbridge.gradients.graph import Pullback
 from ndbridge.gradients.watch import Saved
-from ndbridge.memory.dtypes import COMPLEX64, FLOAT32, Array, cast
+from ndbridge.memory import context
+from ndbridge.memory.dtypes import COMPLEX64, FLOAT32, HALVES, Array, cast
+from ndbridge.memory.layout import Shape
 from ndbridge.ops import dispatch
 from ndbridge.ops.custom import CustomOp
 from ndbridge.ops.dispatch import Op
@@ -32,57 +34,76 @@ from ndbridge.ops.registry import Function
 from ndbridge.ops.table import Tensor
 from ndbridge.ops.values import Sparse, Tracked, dense
 
-_Fetch: TypeAlias = Callable[[list[Any], Any], Any]
-"""Gets one thing that a rule needs, from a call's arguments and its result."""
+_IMMUTABLE = {"int", "float", "bool", "str", "int | None", "Shape", "Ends", "DType"}
+"""The annotations of the options that need no copy."""
 
 
 class Rule:
     """An op's gradient: a function for each operand, or if `is_joint`, one for them all."""
 
     def __init__(self, op: Op, functions: Sequence[Callable[..., Any]], is_joint: bool) -> None:
-        self._is_joint = is_joint
-        self._parts = [(f, list(inspect.signature(f).parameters)[1:]) for f in functions]
+        self.op, self.functions, self.is_joint = op, functions, is_joint
+        self.plan = functools.lru_cache(maxsize=64)(lambda *wanted: _Plan(self, wanted))
+        """Takes, for each operand, whether its gradient is wanted."""
+
+
+class _Plan:
+    """What a rule saves and calls, for one choice of the operands whose gradient is wanted."""
+
+    def __init__(self, rule: Rule, wanted: tuple[bool, ...]) -> None:
+        op, self._is_joint = rule.op, rule.is_joint
         names = ["x" if name == "self" else name for name in op.signature.parameters]
-        self._operands = {names[at] for at in op.operand_at + op.list_at}
-        self._fetchers: dict[str, _Fetch] = {
-            "result": lambda args, result: _save(result),
-            "result_1": lambda args, result: _save(result[1]),
-            "shapes": lambda args, result: list(map(_shape, operands_of(op, args))),
-        }
-        for at, name in enumerate(names):
-            self._fetchers[name] = _argument(at, _save if name in self._operands else _snapshot)
-        self._positions = {names[at] for at in op.index_at}
-        self._needs = functools.lru_cache(maxsize=64)(self._find_needs)
+        needs: list[str] = []
+        self._calls: list[tuple[Callable[..., Any] | None, list[int]]] = []
+        """Each function, and the places of its arguments among the facts."""
+        for function, is_wanted in zip(
+            rule.functions, (True,) if rule.is_joint else wanted, strict=True
+        ):
+            own = list(inspect.signature(function).parameters)[1:] if is_wanted else []
+            needs += [name for name in own if name not in needs]
+            self._calls.append((function if is_wanted else None, list(map(needs.index, own))))
+        self._sources: list[tuple[int, Callable[[Any], Any] | None]] = []
+        """For each fact, its place in [*arguments, result, operands], and how to keep it."""
+        self._arrays: list[tuple[int, bool]] = []
+        """The facts that are arrays, and whether each is converted as its op converted it."""
+        for place, name in enumerate(needs):
+            at = -1 if name == "shapes" else -2 if name.startswith("result") else names.index(name)
+            is_operand = at in op.operand_at + op.list_at
+            keep: Callable[[Any], Any] | None
+            if is_operand or at == -2:
+                self._arrays.append((place, is_operand and not rule.is_joint))
+                keep = _save_second if name == "result_1" else _save
+            elif at == -1 or at in op.index_at:
+                keep = _shapes if at == -1 else _wrapped_copy
+            else:
+                kind = list(op.signature.parameters.values())[at].annotation
+                keep = None if kind in _IMMUTABLE else _snapshot
+            self._sources.append((at, keep))
+        # A bound method is the smallest closure, and each object costs the garbage collector time.
+        self._with_facts = functools.partial(MethodType, self._pull_back)
+        self._without_facts = self._with_facts([])
 
-    def bind(self, args: list[Any], result: Any, edges: Sequence[object]) -> Pullback:
-        """Saves what the gradients of the operands that have an edge will need."""
-        wanted = tuple(map(bool, edges))
-        saved = {name: fetch(args, result) for name, fetch in self._needs(wanted)}
-        return functools.partial(self._pull_back, saved, wanted)
+    def bind(self, args: list[Any], result: Any, operands: list[Any]) -> Pullback:
+        """Saves what the gradients will need of a call, whose arrays are plain."""
+        if not self._sources:
+            return self._without_facts
+        facts, call = [], [*args, result, operands]
+        for at, keep in self._sources:
+            facts.append(call[at] if keep is None else keep(call[at]))
+        return self._with_facts(facts)
 
-    def _find_needs(self, wanted: tuple[bool, ...]) -> list[tuple[str, _Fetch]]:
-        parts = self._parts if self._is_joint else itertools.compress(self._parts, wanted)
-        return list({name: self._fetchers[name] for _, needs in parts for name in needs}.items())
-
-    def _pull_back(self, saved: dict[str, Any], wanted: tuple[bool, ...], g: Any) -> Sequence[Any]:
-        facts = saved.copy()
-        for name, value in saved.items():
-            if name in ("result", "result_1"):
-                facts[name] = _restore(value)
-            elif name in self._operands:
-                is_plain = self._is_joint or type(g) is list
-                facts[name] = _restore(value) if is_plain else _operand_like(value, g)
-            elif name in self._positions:
-                facts[name] = Tensor(value)
+    def _pull_back(self, facts: list[Any], g: Any) -> Sequence[Any]:
+        if self._arrays:
+            facts = facts.copy()
+            for place, is_converted in self._arrays:
+                saved = facts[place]
+                facts[place] = _operand_like(saved, g) if is_converted else _restore(saved)
         g = list(map(Tensor, g)) if type(g) is list else Tensor(g)
-        if self._is_joint:
-            function, needs = self._parts[0]
-            parts: Sequence[Any] = _unwrap(function(g, *map(facts.get, needs)))
-            return parts
-        return [
-            _unwrap(function(g, *map(facts.get, needs))) if is_wanted else None
-            for (function, needs), is_wanted in zip(self._parts, wanted, strict=True)
-        ]
+        parts: list[Any] = []
+        fact = facts.__getitem__
+        for function, places in self._calls:
+            parts.append(None if function is None else function(g, *map(fact, places)))
+        return parts[0] if self._is_joint else parts
 
 
 _rules: dict[str, Rule] = {}
@@ -125,20 +146,16 @@ def _ask_user(op: CustomOp, g: Any, inputs: list[Any], params: Any) -> list[Any]
     return op.pull_back(_unwrap(g), _unwrap(inputs), params)
 
 
-def operands_of(op: Op, args: Sequence[Any]) -> list[Any]:
-    """Returns the operands in the order of their gradients: the single ones, then the lists."""
-    operands = [args[at] for at in op.operand_at]
-    for at in op.list_at:
-        operands += args[at]
-    return operands
+def _shapes(operands: list[Any]) -> list[Shape]:
+    return [getattr(operand, "shape", ()) for operand in operands]
 
 
-def _argument(at: int, keep: Callable[[Any], Any]) -> _Fetch:
-    return lambda args, result: keep(args[at])
+def _wrapped_copy(positions: Array) -> Tensor:
+    return Tensor(context.adopt(positions.copy()))
 
 
-def _shape(operand: Any) -> Any:
-    return getattr(operand, "shape", ())
+def _save_second(results: list[Array]) -> Any:
+    return _save(results[1])
 
 
 def _operand_like(saved: Any, g: Array) -> Tensor | None:
@@ -171,11 +188,15 @@ def _restore(value: Any) -> Any:
     if type(value) is not Saved:
         return value
     array = value.read()
-    return Tensor(cast(array, working_dtype(array.dtype)))
+    return Tensor(
+        array if array.dtype is FLOAT32 or array.dtype not in HALVES else cast(array, FLOAT32)
+    )
 
 
 def _snapshot(option: Any) -> Any:
     """Returns an index, a mask or another option, as a copy that later writes cannot reach."""
+    if option is None or type(option) in (int, slice):
+        return option
     if isinstance(option, (np.ndarray, Tracked, Sparse)):
         return dense(option).copy()
     if type(option) in (list, tuple):

@@ -162,6 +162,11 @@ def _progress(name: str, is_silent: bool = False) -> Any:
         def display(self, *arguments: Any, **keywords: Any) -> None:
             if not is_silent and (self.total or 0) >= _LEAST_BYTES_LOGGED and self.n != self._shown:
                 self._shown, sizes = self.n, (self.n / 1e6, self.total / 1e6)
-                _log.info("Downloading %s of %s: %.0f of %.0f MB", self.desc.rpartition("/")[2], name, *sizes)
+                _log.info(
+                    "Downloading %s of %s: %.0f of %.0f MB",
+                    self.desc.rpartition("/")[2],
+                    name,
+                    *sizes,
+                )
 
     return LoggedBar

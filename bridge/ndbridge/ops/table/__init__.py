@@ -7,11 +7,15 @@ Python `NDArray` inherits them all. Java finds an op by the name of its DJL meth
 from ndbridge.ops.table import declare
 from ndbridge.ops.table.training import TrainingOps
 
+AllOps = TrainingOps
+"""The end of the chain."""
 
-class Tensor(TrainingOps):
-    """A value with every op as a method: what a composite is written against."""
+
+class Tensor(AllOps):
+    """A value with every op as a method: what composites and gradient rules are written against."""
 
     __slots__ = ()
 
 
 declare.register_composites(Tensor)
+declare.speed_up(Tensor)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Sequence, Set
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ndbridge import _native
 from ndbridge.memory import borrow, context
 from ndbridge.memory.dtypes import ALL, Array, DType, canonical
 from ndbridge.memory.layout import Shape
@@ -66,6 +68,7 @@ Indices: TypeAlias = Operand
 Mask: TypeAlias = Operand
 
 _INDEX_ITEMS = (int, slice, np.integer, type(...))
+_forwarded: dict[object, dispatch.Op] = {}
 _composites: list[tuple[dispatch.Op, Set[DType], Callable[..., Any]]] = []
 
 
@@ -158,6 +161,19 @@ def register_composites(tensor: type[Wrapper]) -> None:
         registry.register(op.name, "composite", dtypes, functools.partial(call, op, body))
 
 
+def speed_up(tensor: type[Wrapper]) -> None:
+    """Gives `tensor` methods that do the same without a call of Python code."""
+    for name in dir(tensor):
+        forward = getattr(tensor, name)
+        op = _forwarded.get(forward) if inspect.isfunction(forward) else None
+        if op is not None and not op.list_at:
+            operands = sum(1 << at for at in op.operand_at + op.index_at)
+            fast = _native.method(tensor, op.run, operands, op.writes, quiet.new_context, forward)
+            setattr(tensor, name, fast)
+    for name in ("shape", "dtype", "ndim"):
+        setattr(tensor, name, property(operator.attrgetter(f"_value.{name}")))
+
+
 def as_value(operand: Any) -> Any:
     """Returns what a Python caller passed as an array or a scalar, as ops take it."""
     if isinstance(operand, Wrapper):
@@ -222,4 +238,5 @@ def _forwarder(op: dispatch.Op, method: Function) -> Function:
             self._become(result)
         return self
 
+    _forwarded[forward] = op
     return forward  # type: ignore[return-value]
