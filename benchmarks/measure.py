@@ -15,9 +15,10 @@ SECONDS, ITERATIONS, WARM_UPS = 0.05, 40, 30
 # A heap that is already touched, or a peer that allocates would be timing page faults.
 HEAP = ("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch")
 PACKAGES = Path(sysconfig.get_paths()["purelib"])
+THREAD_COUNTS = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NDBRIDGE_THREADS"]
 # One math thread for every peer. The OPENBLAS variables would hold NumPy to an older kernel.
 ENVIRONMENT = {
-    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1),
+    **dict.fromkeys(THREAD_COUNTS, 1),
     **dict.fromkeys(["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]),
     "PYTHONPATH": os.pathsep.join([str(ROOT / "benchmarks"), str(PACKAGES)]),
     "LD_LIBRARY_PATH": os.pathsep.join(
@@ -39,10 +40,13 @@ class Measurement:
     command: tuple[str, ...]
     threads: int = 1
     imports: str = ""
+    default_threads: bool = False
+    """Whether each library may choose its own number of math threads."""
 
     def output(self) -> str:
+        variables = ENVIRONMENT | dict.fromkeys(THREAD_COUNTS if self.default_threads else [])
         return output_of(
-            run(*self.command, cwd=ROOT, timeout=900, NDBRIDGE_IMPORTS=self.imports, **ENVIRONMENT)
+            run(*self.command, cwd=ROOT, timeout=900, NDBRIDGE_IMPORTS=self.imports, **variables)
         )
 
     def take(self) -> Sample:
