@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
 from ndbridge.kernels.native import library
 from ndbridge.ops.registry import kernels
@@ -20,6 +21,7 @@ SPECIALS = (np.nan, np.inf, -np.inf, 0.0, -0.0)
 
 needs_kernels = pytest.mark.skipif(not BUILDS, reason="no compiled kernels for this processor")
 _load = functools.cache(library.load)
+_pools = functools.cache(ThreadpoolController)
 
 
 def each_build(threads=THREADS):
@@ -71,7 +73,8 @@ def compare(op, *args, rtol=1e-5, atol=1e-6, threads=THREADS, may_decline=False)
     `atol` is a part of the largest finite result. NaN and infinity must be in the same places, and
     the arguments must stay as they were.
     """
-    with np.errstate(all="ignore"):
+    # On a busy machine, BLAS's threads make a product many times slower.
+    with np.errstate(all="ignore"), _pools().limit(limits=1, user_api="blas"):
         wanted = _as_list(kernels[op, "numpy"].function(*map(_widened, args)))
     before = [(x, x.copy()) for x in args if isinstance(x, np.ndarray)]
     for build in each_build(threads):

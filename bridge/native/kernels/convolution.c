@@ -1,18 +1,8 @@
 /* Convolution and its two gradients, as products. Padding is added to a few MB at a time. */
-#include "planes.h"
+#include "layer.h"
 #include "product.h"
 
 enum { PADDED_FLOATS = SHARED_FLOATS - PRODUCT_FLOATS, MANY_POSITIONS = 512 };
-
-/* outputs[sample, filter, position] = the sum over a group's channels and the taps of
- * source[sample, channel, tap of position] * weights[filter, channel, tap]. */
-struct layer {
-  struct slide slides[SPATIAL];
-  struct picture source, weights, outputs; /* The sizes of `weights` are those of one group. */
-  int64_t groups, group_step;              /* The step is that of `weights`. */
-  const float *bias;
-  bool finds_weights; /* Whether the outputs are given, and the weights' gradient is wanted. */
-};
 
 /* A part of a layer, whose source fits in the shared memory once it is padded. */
 struct piece {
@@ -214,10 +204,6 @@ static bool describe(struct layer *layer, const struct array *source, const stru
          layer->outputs.channels == weights->shape[0];
 }
 
-static bool is_depthwise(const struct layer *layer) {
-  return layer->weights.channels == 1 && layer->weights.samples == 1;
-}
-
 #define GEOMETRY INTEGERS(stride), INTEGERS(padding), INTEGERS(dilation)
 #define DESCRIBES(layer, source, weights, outputs)                                       \
   describe(layer, &call->source, &call->weights, &call->outputs, &call->stride, &call->padding, \
@@ -232,9 +218,7 @@ static const char *convolve(const struct convolve *call, struct workspace *work)
     return DECLINED;
   }
   REQUIRE(layer.bias == NULL || call->bias.size == layer.outputs.channels);
-  bool is_done = is_depthwise(&layer) && convolve_planes(work, layer.slides, layer.source,
-                                                         layer.weights.data, layer.bias, layer.outputs);
-  return is_done || compute(work, &layer) ? NULL : DECLINED;
+  return convolve_planes(work, &layer) || winograd(work, &layer) || compute(work, &layer) ? NULL : DECLINED;
 }
 
 KERNEL(convolve_weight_gradient, ARRAY(g, FLOAT32 | STRIDED), ARRAY(x, FLOAT32 | STRIDED),
@@ -244,9 +228,9 @@ static const char *convolve_weight_gradient(const struct convolve_weight_gradien
                                             struct workspace *work) {
   struct layer layer = {.finds_weights = true};
   if (call->x.size == 0 || call->g.size == 0 || !DESCRIBES(&layer, x, result, g)) return DECLINED;
-  bool is_done = is_depthwise(&layer) && planes_weight_gradient(work, layer.slides, layer.outputs,
-                                                                layer.source, layer.weights.data);
-  return is_done || compute(work, &layer) ? NULL : DECLINED;
+  bool is_done = planes_weight_gradient(work, &layer) || winograd_weight_gradient(work, &layer) ||
+                 compute(work, &layer);
+  return is_done ? NULL : DECLINED;
 }
 
 /* Where no windows overlap or reach the padding, each element of the input has at most one term. */
@@ -307,7 +291,7 @@ static bool convolve_by_phases(struct workspace *work, const struct layer *layer
   whole.weights.sample_step = layer->weights.channel_step;
   whole.weights.channel_step = layer->weights.sample_step;
   int64_t phases[SPATIAL];
-  bool has_gaps = false;
+  bool has_gaps = false, is_checked = false;
   for (int axis = 0; axis < SPATIAL; axis++) {
     const struct slide *slide = &layer->slides[axis];
     phases[axis] = least(slide->stride, slide->size);
@@ -321,7 +305,10 @@ static bool convolve_by_phases(struct workspace *work, const struct layer *layer
     for (int64_t axis = SPATIAL - 1, rest = number; axis >= 0; rest /= phases[axis--]) {
       meets_taps &= reverse_axis(&reverse, &layer->slides[axis], axis, rest % phases[axis]);
     }
-    if (meets_taps && !compute(work, &reverse)) return false;
+    if (!meets_taps || winograd(work, &reverse)) continue;
+    /* The zeros that pad the outputs would turn an infinite weight into NaN. */
+    is_checked = is_checked || are_finite(layer->weights.data, layer->groups * layer->group_step);
+    if (!is_checked || !compute(work, &reverse)) return false;
   }
   return true;
 }
@@ -335,10 +322,7 @@ static const char *convolve_input_gradient(const struct convolve_input_gradient 
   if (call->g.size == 0 || call->result.size == 0 || !DESCRIBES(&layer, result, weight, g)) {
     return DECLINED;
   }
-  bool is_done = (is_depthwise(&layer) && planes_input_gradient(work, layer.slides, layer.outputs,
-                                                                layer.weights.data, layer.source)) ||
-                 spread_apart(work, &layer) ||
-                 /* The zeros that pad the outputs would turn an infinite weight into NaN. */
-                 (are_finite(call->weight.floats, call->weight.size) && convolve_by_phases(work, &layer));
+  bool is_done = planes_input_gradient(work, &layer) || spread_apart(work, &layer) ||
+                 convolve_by_phases(work, &layer);
   return is_done ? NULL : DECLINED;
 }

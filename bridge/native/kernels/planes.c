@@ -1,34 +1,23 @@
-/* Windows that stay within one channel. A plane is one channel of one sample.
+/* Windows that stay within one channel.
  *
  * Each lane of a vector works on a plane of its own, so any size, stride and dilation run alike. A
- * box of LANES planes is transposed into cells, which are vectors, and the result is transposed
- * back. A window is then a list of offsets into the cells. */
-#include "planes.h"
+ * window is a list of offsets into the cells of a box. */
+#include "cells.h"
+#include "layer.h"
 
 enum {
-  MAX_CELLS = 3072,
   FEW_CELLS = 1024, /* A box has no more, unless its window is large. */
   GROUP = 8,        /* How many windows are added up at once. */
   TAP_GROUP = 9,    /* The same for the taps whose weights get a gradient. */
   CHAIN = 512,      /* How many terms are added one after another. */
 };
 
-/* Moves a region of a picture between its planes and cells. */
-struct transfer {
-  int64_t count;
-  struct run {
-    int64_t offset;
-    int32_t first, count; /* Its elements are adjacent in the picture, and in the list of cells. */
-  } runs[MAX_CELLS];
-  int16_t cells[MAX_CELLS];
-};
-
 /* One task's scratch memory, and what it knows of its box. */
 struct frame {
   floats source[MAX_CELLS], slopes[MAX_CELLS];      /* A cell for each element that windows span. */
-  floats outputs[MAX_CELLS + TAP_GROUP];            /* A cell for each position. */
+  floats outputs[MAX_CELLS + SPARE_CELLS];            /* A cell for each position. */
   struct transfer read, written, at_positions;
-  int32_t windows[MAX_CELLS + TAP_GROUP], taps[MAX_CELLS + TAP_GROUP]; /* Offsets, in floats. */
+  int32_t windows[MAX_CELLS + SPARE_CELLS], taps[MAX_CELLS + SPARE_CELLS]; /* Offsets, in floats. */
   int32_t is_inside[MAX_CELLS];
   int64_t cell_count, position_count, tap_count;
   int64_t plane;
@@ -49,101 +38,6 @@ struct job {
   double *sums; /* The weights' gradient, laid out likewise for each part. */
   int64_t row_length;
 };
-
-/* Lists the elements of a picture from `begins` up to `ends`. The first cell is at `origin`. */
-static void plan_transfer(struct transfer *transfer, const struct picture *picture,
-                          const int64_t *begins, const int64_t *ends, const int64_t *origin,
-                          const int64_t *extents) {
-  struct run *run = NULL;
-  int32_t listed = 0;
-  transfer->count = 0;
-  for (int64_t z = begins[0]; z < ends[0]; z++) {
-    for (int64_t y = begins[1]; y < ends[1]; y++) {
-      int64_t row = ((z - origin[0]) * extents[1] + y - origin[1]) * extents[2] - origin[2];
-      int64_t offset = z * picture->steps[0] + y * picture->steps[1] + begins[2] * picture->steps[2];
-      for (int64_t x = begins[2]; x < ends[2]; x++, offset += picture->steps[2]) {
-        if (run == NULL || run->count == LANES || offset != run->offset + run->count) {
-          *(run = &transfer->runs[transfer->count++]) = (struct run){offset, listed, 0};
-        }
-        run->count++;
-        transfer->cells[listed++] = (int16_t)(row + x);
-      }
-    }
-  }
-}
-
-/* Finds the planes of the lanes. Lanes past the last plane repeat it. */
-INLINE void find_planes(const struct picture *picture, int64_t first, float *planes[LANES]) {
-  int64_t sample = first / picture->channels, channel = first % picture->channels;
-  int64_t others = picture->samples * picture->channels - first - 1;
-  for (int lane = 0; lane < LANES; lane++) {
-    planes[lane] = picture->data + sample * picture->sample_step + channel * picture->channel_step;
-    if (lane < others && ++channel == picture->channels) channel = 0, sample++;
-  }
-}
-
-static void read_cells(floats *cells, const struct transfer *transfer, const struct picture *picture,
-                       int64_t plane) {
-  float *planes[LANES];
-  find_planes(picture, plane, planes);
-  for (const struct run *run = transfer->runs; run < transfer->runs + transfer->count; run++) {
-    const int16_t *to = transfer->cells + run->first;
-    int64_t offset = run->offset, count = run->count;
-    floats square[LANES];
-    if (count == LANES) {
-      UNROLLED for (int lane = 0; lane < LANES; lane++) square[lane] = load(planes[lane] + offset);
-      transpose(square);
-      UNROLLED for (int i = 0; i < LANES; i++) cells[to[i]] = square[i];
-    } else if (count == 1) {
-      UNROLLED for (int lane = 0; lane < LANES; lane++) cells[*to][lane] = planes[lane][offset];
-    } else {
-      UNROLLED for (int i = 0; i < LANES; i++) square[i] = load_some(planes[i] + offset, count);
-      transpose(square);
-      UNROLLED for (int i = 0; i < LANES; i++) {
-        if (i < count) cells[to[i]] = square[i];
-      }
-    }
-  }
-}
-
-/* A lane that repeats a plane may hold anything, so the lanes are written last first. */
-static void write_cells(const floats *cells, const struct transfer *transfer,
-                        const struct picture *picture, int64_t plane) {
-  float *planes[LANES];
-  find_planes(picture, plane, planes);
-  for (const struct run *run = transfer->runs; run < transfer->runs + transfer->count; run++) {
-    const int16_t *from = transfer->cells + run->first;
-    int64_t offset = run->offset, count = run->count;
-    floats square[LANES];
-    if (count == LANES) {
-      UNROLLED for (int i = 0; i < LANES; i++) square[i] = cells[from[i]];
-      transpose(square);
-      UNROLLED for (int lane = LANES - 1; lane >= 0; lane--) store(planes[lane] + offset, square[lane]);
-    } else if (count == 1) {
-      for (int lane = LANES - 1; lane >= 0; lane--) planes[lane][offset] = cells[*from][lane];
-    } else {
-      floats lines[LANES]; /* Indexing `square` by a variable would keep it out of registers. */
-      UNROLLED for (int i = 0; i < LANES; i++) square[i] = cells[from[i < count ? i : 0]];
-      transpose(square);
-      UNROLLED for (int lane = 0; lane < LANES; lane++) lines[lane] = square[lane];
-      for (int lane = LANES - 1; lane >= 0; lane--) store_some(planes[lane] + offset, lines[lane], count);
-    }
-  }
-}
-
-/* Lists the offsets of a grid of cells. A group more repeat the first, for loops that go past. */
-static int64_t list_cells(int32_t *offsets, const int64_t *counts, const int64_t *steps,
-                          const int64_t *extents) {
-  int32_t *next = offsets;
-  for (int64_t z = 0; z < counts[0]; z++) {
-    for (int64_t y = 0; y < counts[1]; y++) {
-      int64_t row = (z * steps[0] * extents[1] + y * steps[1]) * extents[2];
-      for (int64_t x = 0; x < counts[2]; x++) *next++ = (int32_t)(row + x * steps[2]) * LANES;
-    }
-  }
-  memset(next, 0, TAP_GROUP * sizeof *next);
-  return next - offsets;
-}
 
 /* For the source's gradient, a box owns the elements from its first window's start up to the next
  * box's, and takes in the earlier windows that reach them. */
@@ -336,19 +230,26 @@ static bool set_weights(struct workspace *work, struct job *job, const float *we
   return true;
 }
 
-bool convolve_planes(struct workspace *work, const struct slide slides[SPATIAL], struct picture x,
-                     const float *weights, const float *bias, struct picture result) {
-  struct job job = {convolve_box, .source = x, .outputs = result};
-  if (!plan_job(&job, slides) || !set_weights(work, &job, weights, bias, false)) return false;
+static bool is_depthwise(const struct layer *layer) {
+  return layer->weights.channels == 1 && layer->weights.samples == 1;
+}
+
+bool convolve_planes(struct workspace *work, const struct layer *layer) {
+  struct job job = {convolve_box, .source = layer->source, .outputs = layer->outputs};
+  if (!is_depthwise(layer) || !plan_job(&job, layer->slides)) return false;
+  if (!set_weights(work, &job, layer->weights.data, layer->bias, false)) return false;
   run_job(work, &job);
   return true;
 }
 
 /* With a stride of 1 it is a convolution too, unless its padding would meet an infinite weight. */
-bool planes_input_gradient(struct workspace *work, const struct slide slides[SPATIAL],
-                           struct picture g, const float *weights, struct picture result) {
+bool planes_input_gradient(struct workspace *work, const struct layer *layer) {
+  if (!is_depthwise(layer)) return false;
+  const struct slide *slides = layer->slides;
+  const float *weights = layer->weights.data;
+  struct picture g = layer->outputs, result = layer->source;
   struct slide reversed[SPATIAL];
-  bool is_reversed = are_finite(weights, g.channels * slides[0].taps * slides[1].taps * slides[2].taps);
+  bool is_reversed = are_finite(weights, layer->groups * layer->group_step);
   for (int axis = 0; axis < SPATIAL; axis++) {
     const struct slide *slide = &slides[axis];
     is_reversed &= slide->stride == 1;
@@ -363,10 +264,10 @@ bool planes_input_gradient(struct workspace *work, const struct slide slides[SPA
   return true;
 }
 
-bool planes_weight_gradient(struct workspace *work, const struct slide slides[SPATIAL],
-                            struct picture g, struct picture x, float *result) {
-  struct job job = {weigh_box, .source = x, .outputs = g, .sums = (double *)work->shared};
-  if (!plan_job(&job, slides)) return false;
+bool planes_weight_gradient(struct workspace *work, const struct layer *layer) {
+  struct picture g = layer->outputs;
+  struct job job = {weigh_box, .source = layer->source, .outputs = g, .sums = (double *)work->shared};
+  if (!is_depthwise(layer) || !plan_job(&job, layer->slides)) return false;
   int64_t taps = tap_count(&job), size = taps * job.row_length;
   job.parts = least(least(job.items, threads_for(cost_of(&job))), SHARED_FLOATS / 2 / size);
   if (job.parts == 0) return false;
@@ -379,7 +280,7 @@ bool planes_weight_gradient(struct workspace *work, const struct slide slides[SP
     double *sums = job.sums + tap * job.row_length;
     for (int64_t at = job.row_length - 1; at >= g.channels; at--) sums[at - g.channels] += sums[at];
     for (int64_t channel = 0; channel < g.channels; channel++) {
-      result[channel * taps + tap] = (float)sums[channel];
+      layer->weights.data[channel * taps + tap] = (float)sums[channel];
     }
   }
   return true;

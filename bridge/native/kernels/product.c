@@ -6,9 +6,6 @@
 #include "product.h"
 
 enum {
-  TILE_ROWS = 6,
-  TILE_VECTORS = REGISTERS / 8,
-  PANEL = TILE_VECTORS * LANES,
   STRIP_ROWS = 48, /* Whole tiles, and whole vectors. */
   BLOCK_ROWS = 20 * STRIP_ROWS,
   BLOCK_COLUMNS = 128,
@@ -25,60 +22,30 @@ struct plan {
   int64_t block_rows, block_columns, row_blocks, column_blocks;
   int64_t parts; /* Of the depth. If there are several, each has its own `c` in `partial`. */
   float *partial;
-  bool has_row_bias;
 };
 
 /* One task's scratch memory, and what it knows of its block. */
 struct block {
   float packed[PACKED_FLOATS + BLOCK_COLUMNS];
   float buffer[BLOCK_ROWS][BLOCK_COLUMNS];
+  float gathered[BLOCK_DEPTH * STRIP_ROWS];
   float starts[TILE_ROWS][BLOCK_COLUMNS]; /* The bias, or zeros. */
   int64_t a_of_row[BLOCK_ROWS], c_of_row[BLOCK_ROWS], bias_of_row[BLOCK_ROWS];
   int64_t b_of_column[BLOCK_COLUMNS], c_of_column[BLOCK_COLUMNS], bias_of_column[BLOCK_COLUMNS];
-  int64_t a_of_depth[BLOCK_DEPTH], b_of_depth[BLOCK_DEPTH];
+  int64_t a_of_depth[BLOCK_DEPTH], b_of_depth[BLOCK_DEPTH], gathered_of_depth[BLOCK_DEPTH];
   bool is_direct[BLOCK_COLUMNS / PANEL]; /* Whether a panel's tiles go straight to `c`. */
   int64_t rows, columns, depth;
   const float *a, *b, *row_bias;
   float *c;
-  bool adds;
+  bool adds, is_spread;
 };
 
 _Static_assert(sizeof(struct block) <= SCRATCH_FLOATS * sizeof(float), "");
 
-void add_axis(struct index *index, struct axis axis) {
-  if (axis.size == 1) return;
-  bool continues = index->rank > 0;
-  for (int i = 0; continues && i < OPERANDS; i++) {
-    continues = index->axes[index->rank - 1].steps[i] == axis.size * axis.steps[i];
-  }
-  if (continues) axis.size *= index->axes[--index->rank].size;
-  index->axes[index->rank++] = axis;
-}
-
-static int64_t count_of(const struct index *index) {
-  int64_t count = 1;
-  for (int i = 0; i < index->rank; i++) count *= index->axes[i].size;
-  return count;
-}
-
-/* Writes an operand's offsets for `count` values of an index, from `first` on. */
-static void list_offsets(const struct index *index, int operand, int64_t first, int64_t count,
-                         int64_t *offsets) {
-  int64_t at[MAX_AXES], offset = 0;
-  int last = index->rank - 1;
-  *offsets = 0;
-  for (int i = last; i >= 0; first /= index->axes[i--].size) {
-    offset += (at[i] = first % index->axes[i].size) * index->axes[i].steps[operand];
-  }
-  while (last >= 0 && count > 0) {
-    int64_t run = least(count, index->axes[last].size - at[last]);
-    int64_t step = index->axes[last].steps[operand];
-    for (int64_t i = 0; i < run; i++, offset += step) *offsets++ = offset;
-    count -= run, at[last] += run;
-    for (int i = last; i > 0 && at[i] == index->axes[i].size; at[i] = 0, at[--i]++) {
-      offset += index->axes[i - 1].steps[operand] - at[i] * index->axes[i].steps[operand];
-    }
-  }
+/* Returns the size of an operand's step along the fastest axis. */
+static int64_t step_of(const struct index *index, int operand) {
+  int64_t step = index->rank == 0 ? 1 : index->axes[index->rank - 1].steps[operand];
+  return most(step, -step);
 }
 
 /* Returns how many of the first offsets are adjacent, up to `limit`. */
@@ -106,12 +73,7 @@ INLINE void compute_tile(int rows, int vectors, const struct tile *tile, const f
   }
   const int64_t *offset = tile->a_of_depth, *end = offset + tile->depth;
   do {
-    floats b[TILE_VECTORS];
-    UNROLLED for (int v = 0; v < vectors; v++) b[v] = load(panel + v * LANES);
-    UNROLLED for (int row = 0; row < rows; row++) {
-      floats factor = splat(a[row][*offset]);
-      UNROLLED for (int v = 0; v < vectors; v++) sums[row][v] += factor * b[v];
-    }
+    add_terms(rows, vectors, sums, a, *offset, panel, LANES);
     panel += vectors * LANES;
   } while (++offset < end);
   /* All is read before anything is written, because a short tile repeats its last row. */
@@ -125,32 +87,10 @@ INLINE void compute_tile(int rows, int vectors, const struct tile *tile, const f
   }
 }
 
-#define TILE_PARAMETERS                                                                     \
-  const struct tile *tile, const float *panel, float *const from[], int64_t from_offset, \
-      float *const to[], int64_t to_offset
-#define TILE_FUNCTIONS(vectors)                                                       \
-  static void tile_4_by_##vectors(TILE_PARAMETERS) {                                  \
-    compute_tile(4, vectors, tile, panel, from, from_offset, to, to_offset);          \
-  }                                                                                   \
-  static void tile_6_by_##vectors(TILE_PARAMETERS) {                                  \
-    compute_tile(6, vectors, tile, panel, from, from_offset, to, to_offset);          \
-  }
-
-TILE_FUNCTIONS(1)
-TILE_FUNCTIONS(2)
-#if REGISTERS > 16
-TILE_FUNCTIONS(3)
-TILE_FUNCTIONS(4)
-#endif
-
-static void (*const TILES[TILE_VECTORS][2])(TILE_PARAMETERS) = {
-    {tile_4_by_1, tile_6_by_1},
-    {tile_4_by_2, tile_6_by_2},
-#if REGISTERS > 16
-    {tile_4_by_3, tile_6_by_3},
-    {tile_4_by_4, tile_6_by_4},
-#endif
-};
+TILE_TABLE(TILES, compute_tile,
+           (const struct tile *tile, const float *panel, float *const from[], int64_t from_offset,
+            float *const to[], int64_t to_offset),
+           tile, panel, from, from_offset, to, to_offset);
 
 INLINE int64_t vectors_of_panel(const struct block *block, int64_t first_column) {
   return divided_up(least(PANEL, block->columns - first_column), LANES);
@@ -249,16 +189,34 @@ static void unpack(const struct block *block, float (*buffer)[BLOCK_COLUMNS], in
   }
 }
 
+/* Copies a strip of `a` if its rows are adjacent, and its terms lie far apart. Those may all want
+ * the same few sets of the cache, and would then be fetched again for each tile. */
+static bool gather_strip(struct block *block, int64_t first_row, int64_t rows) {
+  if (!block->is_spread || run_of(block->a_of_row + first_row, rows) < rows) return false;
+  for (int64_t k = 0; k < block->depth; k++) {
+    const float *from = block->a + block->a_of_row[first_row] + block->a_of_depth[k];
+    float *to = block->gathered + (block->gathered_of_depth[k] = k * STRIP_ROWS);
+    int64_t row = 0;
+    for (; row + LANES <= rows; row += LANES) {
+      store(to + row, load(from + row));
+      __builtin_prefetch(from + row + STRIP_ROWS, 0, 2);
+    }
+    if (row < rows) store(to + row, load_some(from + row, rows - row));
+  }
+  return true;
+}
+
 /* Adds the packed block's terms to a strip of rows. Tiles that are not direct go to `buffer`. */
 static void compute_strip(struct block *block, int64_t first_row, int64_t rows,
                           float (*buffer)[BLOCK_COLUMNS], bool is_first) {
-  struct tile tile = {.a_of_depth = block->a_of_depth, .depth = block->depth};
+  bool is_gathered = gather_strip(block, first_row, rows);
+  struct tile tile = {{NULL}, is_gathered ? block->gathered_of_depth : block->a_of_depth, block->depth};
   for (int64_t row = 0, count; row < rows; row += count) {
-    count = rows - row <= 4 || rows - row == 7 || rows - row == 8 ? 4 : 6;
+    count = rows_of_tile(rows - row);
     float *direct[TILE_ROWS], *buffered[TILE_ROWS], *starts[TILE_ROWS];
     UNROLLED for (int i = 0; i < TILE_ROWS; i++) {
       int64_t at = least(row + i, rows - 1);
-      tile.a[i] = block->a + block->a_of_row[first_row + at];
+      tile.a[i] = is_gathered ? block->gathered + at : block->a + block->a_of_row[first_row + at];
       direct[i] = block->c + block->c_of_row[first_row + at];
       buffered[i] = buffer[at];
       starts[i] = block->starts[0];
@@ -306,15 +264,9 @@ static void compute_section(struct block *block, const struct index *depth, int6
   }
 }
 
-static int64_t offset_of(const struct index *index, int operand, int64_t at) {
-  int64_t offset;
-  list_offsets(index, operand, at, 1, &offset);
-  return offset;
-}
-
 static void set_bias(struct block *block, const struct plan *plan, const float *bias,
                      int64_t first_row, int64_t first_column) {
-  block->row_bias = plan->has_row_bias ? bias : NULL;
+  block->row_bias = moves(&plan->product.rows, BIAS) ? bias : NULL;
   memset(block->starts[0], 0, sizeof block->starts[0]);
   if (block->row_bias != NULL) {
     list_offsets(&plan->product.rows, BIAS, first_row, block->rows, block->bias_of_row);
@@ -349,23 +301,34 @@ static void compute_blocks(const void *context, int64_t item, int64_t end, float
       bool has_bias = k == 0 && product->bias != NULL;
       set_bias(block, plan, has_bias ? product->bias + offset_of(&product->batch, BIAS, batch) : NULL,
                row, column);
+      block->is_spread = plan->depth > 32 && step_of(&product->depth, A) % 128 == 0;
       block->adds = k > first || (part == 0 && product->adds);
       compute_section(block, &product->depth, k, least(k + SECTION_DEPTH, last));
     }
   }
 }
 
-static void add_parts(const void *context, int64_t begin, int64_t end, float *scratch) {
-  const struct plan *plan = context;
-  int64_t size = plan->batches * plan->rows * plan->columns;
+struct parts {
+  float *total;
+  const float *others;
+  int64_t size, count;
+};
+
+static void add_some(const void *context, int64_t begin, int64_t end, float *scratch) {
+  const struct parts *parts = context;
   for (int64_t at = begin; at < end; at += LANES) {
     int64_t count = least(LANES, end - at);
-    floats sum = load_some(plan->product.c + at, count);
-    for (int64_t part = 1; part < plan->parts; part++) {
-      sum += load_some(plan->partial + (part - 1) * size + at, count);
+    floats sum = load_some(parts->total + at, count);
+    for (int64_t part = 0; part < parts->count; part++) {
+      sum += load_some(parts->others + part * parts->size + at, count);
     }
-    store_some(plan->product.c + at, sum, count);
+    store_some(parts->total + at, sum, count);
   }
+}
+
+void add_parts(struct workspace *work, float *total, const float *others, int64_t size,
+               int64_t count) {
+  if (count > 0) parallel(work, size, count + 2, add_some, &(struct parts){total, others, size, count});
 }
 
 /* Returns which part of an index's vectors are adjacent in an operand. */
@@ -387,9 +350,12 @@ static double cost_of_moving(double along, double across, double cost_along) {
 static double cost_of(const struct product *p) {
   int64_t rows = count_of(&p->rows), columns = count_of(&p->columns);
   double depth = count_of(&p->depth), vectors = divided_up(columns, LANES);
-  double packing = cost_of_moving(part_adjacent(&p->columns, B), part_adjacent(&p->depth, B), 1.5 / LANES);
+  double packing = cost_of_moving(part_adjacent(&p->columns, B), part_adjacent(&p->depth, B), 2.5 / LANES);
   double storing = cost_of_moving(part_adjacent(&p->columns, C), part_adjacent(&p->rows, C), 0);
-  return depth * most(4, rows) * (vectors == 1 ? 0.7 : vectors / 2) +
+  /* Terms of `a` that lie apart take a cache line each, which only near rows share. */
+  double reading = step_of(&p->depth, A) < 16 ? 0 : step_of(&p->rows, A) < 4 ? 0.5 : 2;
+  return (depth + 4) * most(4, rows) * (vectors == 1 ? 0.7 : vectors / 2) +
+         depth * rows * divided_up(columns, BLOCK_COLUMNS) * reading +
          depth * vectors * LANES * divided_up(rows, BLOCK_ROWS) * packing +
          (double)rows * columns * storing;
 }
@@ -449,18 +415,19 @@ static void cut_for_threads(struct plan *plan, int threads) {
 }
 
 void multiply(struct workspace *work, const struct product *product) {
-  struct plan plan = {transposed(product), .parts = 1, .partial = work->shared, .has_row_bias = true};
-  double cycles = cost_of(&plan.product), cycles_as_given = cost_of(product);
-  if (cycles_as_given <= cycles) {
-    plan.product = *product, plan.has_row_bias = false, cycles = cycles_as_given;
+  struct product swapped = transposed(product);
+  const struct product *packed = cost_of(product) <= cost_of(&swapped) ? product : &swapped;
+  const struct product *thin = cost_in_place(product) <= cost_in_place(&swapped) ? product : &swapped;
+  if (cost_in_place(thin) < cost_of(packed)) {
+    multiply_in_place(work, thin);
+    return;
   }
-  plan.batches = count_of(&plan.product.batch), plan.depth = count_of(&plan.product.depth);
-  plan.rows = count_of(&plan.product.rows), plan.columns = count_of(&plan.product.columns);
+  struct plan plan = {*packed, count_of(&packed->batch), count_of(&packed->rows),
+                      count_of(&packed->columns), count_of(&packed->depth), .parts = 1,
+                      .partial = work->shared};
   cut(&plan, divided_up(plan.rows, BLOCK_ROWS), divided_up(plan.columns, BLOCK_COLUMNS));
-  double cost = cycles * plan.batches;
+  double cost = cost_of(packed) * plan.batches;
   cut_for_threads(&plan, threads_for(cost));
   parallel(work, task_count(&plan), (int64_t)(cost / task_count(&plan)), compute_blocks, &plan);
-  if (plan.parts > 1) {
-    parallel(work, plan.batches * plan.rows * plan.columns, plan.parts, add_parts, &plan);
-  }
+  add_parts(work, product->c, plan.partial, plan.batches * plan.rows * plan.columns, plan.parts - 1);
 }

@@ -71,6 +71,14 @@ typedef float unaligned_floats __attribute__((vector_size(4 * LANES), aligned(4)
 INLINE floats load(const float *from) { return *(const unaligned_floats *)from; }
 INLINE void store(float *to, floats values) { *(unaligned_floats *)to = values; }
 
+/* Keeps the compiler from loading a value again for each use. */
+INLINE floats in_register(floats x) {
+#if defined(IS_AVX2) || defined(IS_AVX512)
+  __asm__("" : "+v"(x));
+#endif
+  return x;
+}
+
 /* Takes each lane from `a` where the mask is -1, and from `b` where it is 0. */
 INLINE floats choose(ints mask, floats a, floats b) {
   return (floats)((mask & (ints)a) | (~mask & (ints)b));

@@ -1,9 +1,13 @@
 """The compiled convolution and pooling against NumPy's."""
 
+import sys
+
 import numpy as np
 import pytest
 
-from support.kernels import compare, floats, laid_out, needs_kernels
+from ndbridge.ops.registry import kernels
+from support import output_of, python_command, run
+from support.kernels import compare, each_build, floats, laid_out, needs_kernels
 
 pytestmark = needs_kernels
 CLOSE = {"rtol": 1e-5, "atol": 4e-6}
@@ -56,7 +60,9 @@ def test_random_convolutions(kind, special):
 @pytest.mark.parametrize(
     ("shape", "filters", "windows"),
     [
-        pytest.param((3, 150, 7, 7), 140, (3, 1, 1), id="many blocks of columns and depth"),
+        pytest.param((3, 150, 7, 7), 140, (3, 1, 2, 2), id="many blocks of columns and depth"),
+        pytest.param((3, 270, 7, 8), 270, (3, 1, 1), id="many blocks of 3 x 3"),
+        pytest.param((1, 16, 4, 17_000), 16, (3, 1, 1), id="many batches of 3 x 3"),
         pytest.param((2, 40, 9, 9), 200, (1,), id="1 x 1"),
         pytest.param((2, 3, 32, 48), 20, (16, 16), id="patches"),
         pytest.param((9, 3, 190, 190), 2, (3, 2, 1), id="pieces of a batch"),
@@ -72,6 +78,18 @@ def test_random_convolutions(kind, special):
 )
 def test_large_convolutions(shape, filters, windows):
     check_layer(np.random.default_rng(0), shape, filters, *windows, threads=(1, 3))
+
+
+@pytest.mark.parametrize("special", [False, True])
+def test_random_windows_of_3_by_3(special):
+    """These have enough channels for Winograd's method."""
+    rng = np.random.default_rng(int(special))
+    for _ in range(20):
+        channels, filters = rng.choice([15, 16, 17, 24, 33, 70], 2).tolist()
+        shape = rng.integers(2, 6), channels, *rng.integers(3, 20, 2)
+        padding = rng.choice([0, 1, 1, 1, 2, 3], 2)
+        shape = tuple(map(int, shape))
+        check_layer(rng, shape, filters, 3, 1, padding, special=special, threads=(1, 3))
 
 
 def test_an_empty_batch_and_a_vast_window_are_left_to_numpy():
@@ -114,3 +132,57 @@ def test_pooling_of_large_and_empty_arrays():
     ]:
         rest = (window,) * 2, (stride,) * 2, [(margin, margin)] * 2
         check_pooling(rng, shape, *rest, floats(rng, shape), may_decline=may_decline)
+
+
+def convolved(x, weight, padding=1):
+    rank = x.ndim - 2
+    arguments = None, (1,) * rank, (padding,) * rank, (1,) * rank, x.shape[1] // weight.shape[1]
+    return kernels["_convolve", "native"].function(x, weight, *arguments)
+
+
+@pytest.mark.parametrize(("channels", "taps"), [(2, 3), (40, 1), (40, 2), (40, 3)])
+def test_equal_filters_give_equal_bits(channels, taps):
+    rng = np.random.default_rng(0)
+    x, weight = floats(rng, (3, channels, 19, 21)), floats(rng, (1, channels, taps, taps))
+    for build in each_build():
+        result = convolved(x, weight.repeat(75, 0))
+        assert (result == result[:, :1]).all(), build
+
+
+def test_an_output_depends_on_its_window_alone():
+    rng = np.random.default_rng(0)
+    x, weight = np.float32(rng.integers(-9, 9, (2, 32, 12, 12))), np.ones((32, 32, 3, 3), "f4")
+    wanted = kernels["_convolve", "numpy"].function(x, weight, None, (1, 1), (1, 1), (1, 1), 1)
+    x[0, 3, 5, 6], wanted[0, :, 4:7, 5:8] = 2.0**100, 2.0**100
+    for build in each_build([1]):
+        np.testing.assert_array_equal(convolved(x, weight), wanted, build)
+
+
+@pytest.mark.parametrize(("channels", "groups", "samples"), [(2, 1, 300), (2, 2, 300), (16, 1, 40)])
+def test_the_gradient_of_the_weights_is_accurate_over_many_terms(channels, groups, samples):
+    x, g = (np.broadcast_to(np.float32(0.1), (samples, channels, n, n)) for n in (130, 128))
+    arguments = (channels, channels // groups, 3, 3), (1, 1), (0, 0), (1, 1), groups
+    for build in each_build([1]):
+        result = kernels["_convolve_weight_gradient", "native"].function(g, x, *arguments)
+        np.testing.assert_allclose(result, samples * 128 * 128 * 0.01, 2e-5, err_msg=build)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_scratch_memory_is_a_few_mb_whatever_the_size_of_a_sample():
+    script = """
+        import re, ndbridge
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+        for shape, filters in [((1, 3, 1500, 2000), (3, 3, 5, 5)), ((1, 1, 200_000), (1, 1, 1024))]:
+            with ndbridge.NDManager() as manager:
+                x, weight = manager.ones(shape), manager.ones(filters)
+                rest = [(n,) * (x.ndim - 2) for n in (1, 2, 1)]
+                open("/proc/self/clear_refs", "w").write("5")
+                before = peak()
+                y = x.convolution(weight, None, *rest)
+                back = y._convolve_input_gradient(weight, shape, *rest, 1)
+                y._convolve_weight_gradient(x, filters, *rest, 1)
+                print(peak() - before - 4 * (y.size + back.size))
+    """
+    printed = output_of(run(*python_command(script), NDBRIDGE_THREADS=2))
+    assert max(map(int, printed.split())) < 16 << 20

@@ -120,19 +120,32 @@ class SpatialOps(NormOps):
         steps, gaps = self._per_axis("stride", stride, 1), self._per_axis("dilation", dilation, 1)
         margins = self._per_axis("padding", padding, 0)
         extra = self._per_axis("out_padding", out_padding, 0)
-        if filters.ndim != self.ndim or groups < 1 or filters.shape[0] % groups:
+        channels = self.shape[1]
+        if (
+            filters.ndim != self.ndim
+            or 0 in filters.shape
+            or groups < 1
+            or filters.shape[0] % groups
+            or channels not in (filters.shape[0], filters.shape[1] * groups)
+        ):
             raise ValueError(f"weight {filters.shape} in {groups} groups does not fit {self.shape}")
-        if filters.shape[0] == self.shape[1]:
+        if filters.shape[0] != channels:
             grouped = filters.reshape((groups, -1, *filters.shape[1:]))
             filters = grouped.swap_axes(1, 2).flatten(0, 1)
-        spread, ends = self, []
-        for at, axis in enumerate(range(2, self.ndim)):
-            gapped = spread.expand_dims(axis + 1)._pad_axes(axis + 1, [(0, steps[at] - 1)], 0)
-            spread = gapped.flatten(axis, axis + 1)
-            before = (filters.shape[axis] - 1) * gaps[at] - margins[at]
-            ends.append((before, before + extra[at] - (steps[at] - 1)))
-        flipped = filters.flip(range(2, self.ndim))
-        return spread._pad_axes(2, ends, 0).convolution(flipped, bias, 1, 0, gaps, groups)
+        axes = zip(self.shape[2:], filters.shape[2:], steps, gaps, strict=True)
+        spans = [(size - 1) * step + (taps - 1) * gap + 1 for size, taps, step, gap in axes]
+        sizes = [span - 2 * n + more for span, n, more in zip(spans, margins, extra, strict=True)]
+        if 0 in self.shape[2:] or not all(0 < size <= _MAX_EXTENT for size in sizes):
+            raise ValueError(f"the result of deconvolving {self.shape} would have sizes {sizes}")
+        # Padding the result by a whole stride leaves room for more windows, which are zeros.
+        spread = self._pad_axes(
+            2, [(0, n // step) for n, step in zip(extra, steps, strict=True)], 0
+        )
+        shape = (self.shape[0], filters.shape[1] * groups, *sizes)
+        result = spread._convolve_input_gradient(filters, shape, steps, margins, gaps, groups)
+        if bias is None:
+            return result
+        return result + self._peers([bias])[0].reshape(shape[1:2] + (1,) * len(sizes))
 
     @composite(KEEP, FLOATS)
     def max_pool(
