@@ -47,8 +47,13 @@ INLINE floats split_exponential(floats x, ints *n) {
 }
 
 INLINE floats exponential(floats x) {
+  ints n;
+  if (__builtin_expect(!any(magnitude(x) > 87), true)) {
+    floats q = split_exponential(x, &n), scale = power_of_two(n);
+    return q * scale + scale;
+  }
   /* Some processors are very slow to underflow, so lanes that would give 0 are left out. */
-  ints n, counts = ~(x < -104.0f);
+  ints counts = ~(x < -104.0f);
   floats q = split_exponential(smaller(splat(89), kept_where(counts, x)), &n);
   floats half = power_of_two(n >> 1);
   return kept_where(counts, (q * half + half) * power_of_two(n - (n >> 1)));

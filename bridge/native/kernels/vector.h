@@ -211,6 +211,9 @@ INLINE doubles high_doubles(floats x) { return half_as_doubles(x, 1); }
 
 /* Rounds two halves to floats, and joins them. */
 INLINE floats from_doubles(doubles low, doubles high) {
+#if defined(IS_AVX2) /* GCC would join them in memory. */
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#else
   union {
     half_of_floats half;
     floats whole;
@@ -218,6 +221,7 @@ INLINE floats from_doubles(doubles low, doubles high) {
   first.half = __builtin_convertvector(low, half_of_floats);
   second.half = __builtin_convertvector(high, half_of_floats);
   return SHUFFLE(first.whole, second.whole, LOW_THEN_HIGH, 0);
+#endif
 }
 
 INLINE double sum_of_doubles(doubles x) {
