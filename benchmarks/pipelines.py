@@ -9,7 +9,12 @@ MOST_FOR_ONE, MOST_FOR_ALL = 1.1, 0.55
 
 def compare(pattern: str, default_threads: bool) -> list[Figure]:
     command = java(
-        "bench.Pipelines", TURNS, pattern, engine="PyTorch", flags=HEAP, default_threads=default_threads
+        "bench.Pipelines",
+        TURNS,
+        pattern,
+        engine="PyTorch",
+        flags=HEAP,
+        default_threads=default_threads,
     )
     figures, suffix = [], ", default threads" * default_threads
     for line in command.output().splitlines():

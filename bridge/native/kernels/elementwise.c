@@ -118,6 +118,17 @@ INLINE floats angle(floats y, floats x) {
 /* The other side of a right triangle whose longest side is 1. */
 INLINE floats other_side(floats x) { return square_root((1 - x) * (1 + x)); }
 
+/* The quotient by y is smooth in w, and for the tails in its root. */
+INLINE floats inverse_error_function(floats y) {
+  floats w = -logarithm((1 - y) * (1 + y));
+  floats near = POLYNOMIAL(w - 2.5f, 2.8502e-08f, 3.4404385e-07f, -3.5281319e-06f, -4.40057e-06f,
+                           0.00021859704f, -0.0012536938f, -0.004177694f, 0.24664071f, 1.5014094f);
+  floats far = POLYNOMIAL(square_root(w) - 3, -0.00020680818f, 0.00010196166f, 0.0013617766f,
+                          -0.0036741504f, 0.0057317074f, -0.0076225656f, 0.009440641f, 1.0016742f,
+                          2.8329768f);
+  return y * choose(w < 5, near, choose(w == INFINITY, w, far));
+}
+
 MAP_2(add, 3, a + b)
 MAP_2(sub, 3, a - b)
 MAP_2(mul, 3, a * b)
@@ -127,6 +138,7 @@ MAP_2(pow, 24, power(a, b))
 MAP_2(maximum, 3, maximum(a, b))
 MAP_2(minimum, 3, minimum(a, b))
 MAP_2(atan2, 10, angle(a, b))
+MAP_2(xlogy, 9, kept_where((a != 0) | (b != b), a * logarithm(b)))
 MAP_3(clip, 3, minimum(c, maximum(b, a)))
 MAP_3(select, 4, choose(b != 0, a, c))
 
@@ -146,6 +158,7 @@ MAP_1(log, 8, logarithm(a))
 MAP_1(log2, 8, binary_logarithm(a))
 MAP_1(log10, 8, decimal_logarithm(a))
 MAP_1(erf, 12, error_function(a))
+MAP_1(erfinv, 16, inverse_error_function(a))
 MAP_1(sin, 10, circular(a, SINE))
 MAP_1(cos, 10, circular(a, COSINE))
 MAP_1(tan, 10, circular(a, TANGENT))

@@ -2,14 +2,18 @@
 #include "tiles.h"
 #include "transcendental.h"
 
-enum { MOST_TAKEN = 1 << 14 };
+enum {
+  MOST_TAKEN = 1 << 14,
+  FEW_TAKEN = 16,  /* So many are kept sorted, which takes more steps than a heap but no branch. */
+  SHORT_LINE = 32, /* Here a test of each element would be mispredicted too often. */
+};
 
 /* Returns an integer in the order of `x`. Both zeros give one number, and NaN gives the largest. */
 INLINE int32_t rank_of(float x) {
-  int32_t size;
-  memcpy(&size, &x, sizeof size);
-  size &= INT32_MAX;
-  return x != x ? INT32_MAX : x < 0 ? -size : size;
+  int32_t pattern;
+  memcpy(&pattern, &x, sizeof pattern);
+  int32_t is_negative = pattern >> 31;
+  return x != x ? INT32_MAX : ((pattern & INT32_MAX) ^ is_negative) - is_negative;
 }
 
 /* Keys rise with the rank, and among equals with `position`, which is their low half. */
@@ -57,8 +61,9 @@ struct job {
   struct walk lines;
 };
 
-/* Puts `key` in a heap whose least key is first, in place of the one at `at`. */
-static void sink(int64_t *heap, int64_t count, int64_t at, int64_t key) {
+/* Puts `key` in a heap whose least key is first, in place of that one. */
+static void sink(int64_t *heap, int64_t count, int64_t key) {
+  int64_t at = 0;
   for (int64_t child; (child = 2 * at + 1) < count; at = child) {
     child += child + 1 < count && heap[child + 1] < heap[child];
     if (heap[child] >= key) break;
@@ -67,42 +72,53 @@ static void sink(int64_t *heap, int64_t count, int64_t at, int64_t key) {
   heap[at] = key;
 }
 
-/* Returns a float that every element must pass, once it is multiplied by the sign, to beat `key`. */
-static float bar_of(int64_t key) {
-  int32_t rank = key >> 32, size = rank < 0 ? -rank : rank;
-  float bar;
-  memcpy(&bar, &size, sizeof bar);
-  return rank < 0 ? -bar : bar;
+/* Adds `key` to a list in falling order, and drops the least of them all. */
+INLINE void insert(int64_t *list, int64_t count, int64_t key) {
+  for (int64_t at = 0; at < count; at++) {
+    int64_t held = list[at];
+    list[at] = most(held, key), key = least(held, key);
+  }
 }
 
-/* Fills `heap` with the keys of the best `count` elements of a line, the best first. */
-static void rank_line(struct tile line, int sign, int64_t *heap, int64_t count, float *buffer) {
-  int64_t length = line.columns, taken = 0;
+/* Returns a float that every element must pass, once it is multiplied by the sign, to beat `key`. */
+static float bar_of(int64_t key) {
+  int64_t rank = key >> 32;
+  uint32_t pattern = rank < 0 ? -rank | INT32_MIN : rank;
+  float bar;
+  memcpy(&bar, &pattern, sizeof bar);
+  return key == INT64_MIN ? NAN : bar;
+}
+
+/* Fills `keys` with those of the best `count` elements of a line, the best first. */
+static void rank_line(struct tile line, int sign, int64_t *keys, int64_t count, float *buffer) {
+  bool is_heap = count > FEW_TAKEN;
   float bar = NAN;
-  for (int64_t start = 0; start < length; start += TILE) {
-    line.columns = least(TILE, length - start);
+  for (int64_t at = 0; at < count; at++) keys[at] = INT64_MIN;
+  for (int64_t start = 0; start < line.columns; start += TILE) {
     struct tile part = line;
+    part.columns = least(TILE, line.columns - start);
     part.data += start * line.column_step * (int64_t)sizeof(float);
     const float *from = as_floats(&part, buffer, buffer + 2 * TILE);
     for (int64_t first = 0; first < part.columns; first += LANES) {
       int64_t end = least(first + LANES, part.columns);
       if (end - first == LANES && !any(~(load(from + first) * (float)sign <= bar))) continue;
       for (int64_t at = first; at < end; at++) {
-        if (from[at] * sign <= bar) continue;
+        if (start + at >= SHORT_LINE && from[at] * sign <= bar) continue;
         int64_t key = key_of(rank_of(from[at]) * sign, ~(uint32_t)(start + at));
-        if (taken < count) { /* The heap is built from its leaves up. */
-          sink(heap, count, count - ++taken, key);
-        } else if (key > heap[0]) {
-          sink(heap, count, 0, key);
+        if (!is_heap) {
+          insert(keys, count, key);
+        } else if (key > keys[0]) {
+          sink(keys, count, key);
         }
-        if (taken == count) bar = bar_of(heap[0]);
       }
+      bar = bar_of(keys[is_heap ? 0 : count - 1]);
     }
   }
+  if (!is_heap) return;
   for (int64_t last = count - 1; last > 0; last--) {
-    int64_t worst = heap[0];
-    sink(heap, last, 0, heap[last]);
-    heap[last] = worst;
+    int64_t worst = keys[0];
+    sink(keys, last, keys[last]);
+    keys[last] = worst;
   }
 }
 
@@ -110,13 +126,13 @@ static void top_few_part(const void *context, int64_t number, int64_t end, float
   const struct job *job = context;
   const struct top_few *call = job->call;
   int64_t axis = call->axis, count = call->values.shape[axis], step = call->x.strides[axis];
-  int64_t *heap = (int64_t *)scratch, offsets[MAX_OPERANDS];
+  int64_t *keys = (int64_t *)scratch, offsets[MAX_OPERANDS];
   for (; number < end; number++) {
     locate(&job->lines, 0, number, offsets);
     struct tile line = tile_of(&call->x, offsets[0], 1, call->x.shape[axis], 0, step);
-    rank_line(line, call->largest ? 1 : -1, heap, count, scratch + 2 * MOST_TAKEN);
+    rank_line(line, call->largest ? 1 : -1, keys, count, scratch + 2 * MOST_TAKEN);
     for (int64_t i = 0; i < count; i++) {
-      int64_t position = ~(uint32_t)heap[i], at = offsets[1] + i * call->values.strides[axis];
+      int64_t position = ~(uint32_t)keys[i], at = offsets[1] + i * call->values.strides[axis];
       call->positions.longs[at] = position;
       call->values.floats[at] = call->x.floats[offsets[0] + position * step];
     }

@@ -133,6 +133,44 @@ INLINE int64_t find_greatest(floats sign, const float *from, int64_t count, floa
   return 0;
 }
 
+static void clear(enum fold fold, struct state *state, int64_t count) {
+  for (int64_t at = 0; at < count; at += LANES) {
+    if (fold >= GREATEST) {
+      store(&state->best[at], splat(-INFINITY));
+      store((float *)&state->positions[at], splat(0));
+    } else {
+      doubles *totals = (doubles *)&state->totals[at];
+      totals[0] = totals[1] = (doubles){0} + neutral(fold);
+    }
+  }
+}
+
+/* Takes into one result what is known of a later part of its elements. */
+INLINE void join(enum fold fold, struct state *whole, int64_t at, const struct state *part,
+                 int64_t from) {
+  if (fold < GREATEST) {
+    whole->totals[at] = COMBINED(fold, whole->totals[at], part->totals[from]);
+  } else if (BEATS(part->best[from], whole->best[at])) {
+    whole->best[at] = part->best[from], whole->positions[at] = part->positions[from];
+  }
+}
+
+/* Folds most rows of a dense tile that is narrower than a vector, such as a picture's pixels, by
+ * taking LANES of them as one. Returns the tile of the rest. */
+INLINE struct tile fold_narrow(enum fold fold, floats sign, struct tile tile, struct state *state,
+                               struct state *spare) {
+  struct tile wide = dense_tile(tile.data, FLOAT32, tile.rows / LANES, tile.columns * LANES);
+  clear(fold, spare, wide.columns);
+  for (int64_t at = 0; at < wide.columns; at += LANES) {
+    fold_columns(fold, sign, &wide, 0, spare, at, LANES);
+  }
+  for (int64_t first = 0; first < wide.columns; first += tile.columns) {
+    for (int64_t at = 0; at < tile.columns; at++) join(fold, state, at, spare, first + at);
+  }
+  tile.data += wide.rows * wide.columns * sizeof(float), tile.rows %= LANES;
+  return tile;
+}
+
 INLINE void fold_tile_as(enum fold fold, const struct job *job, struct tile tile, int64_t position,
                          struct state *state, float *buffer) {
   floats sign = splat(job->reduction.is_negated ? -1 : 1);
@@ -148,8 +186,12 @@ INLINE void fold_tile_as(enum fold fold, const struct job *job, struct tile tile
     if (at < tile.columns) fold_columns(fold, sign, &tile, position, state, at, tile.columns - at);
     return;
   }
+  if (fold != FIRST_GREATEST && tile.type == FLOAT32 && tile.columns > 1 && is_dense(&tile) &&
+      tile.columns < LANES) {
+    tile = fold_narrow(fold, sign, tile, state, (struct state *)buffer);
+  }
   struct tile run = {tile.data, tile.type, 1, tile.rows, 0, tile.row_step};
-  for (int64_t at = 0; at < tile.columns; at++) {
+  for (int64_t at = 0; tile.rows > 0 && at < tile.columns; at++) {
     run.data = tile.data + at * tile.column_step * bytes_of(tile.type);
     const float *from = as_floats(&run, buffer, spare);
     if (fold < GREATEST) {
@@ -183,18 +225,6 @@ static struct tile find_block(const struct job *job, int64_t block, int64_t *sta
                  least(job->columns, axis->size - column), 0, axis->strides[1]);
 }
 
-static void clear(enum fold fold, struct state *state, int64_t count) {
-  for (int64_t at = 0; at < count; at += LANES) {
-    if (fold >= GREATEST) {
-      store(&state->best[at], splat(-INFINITY));
-      store((float *)&state->positions[at], splat(0));
-    } else {
-      doubles *totals = (doubles *)&state->totals[at];
-      totals[0] = totals[1] = (doubles){0} + neutral(fold);
-    }
-  }
-}
-
 static void finish(const struct job *job, struct state *state, struct tile target, float *spare) {
   struct reduction reduction = job->reduction;
   struct tile source = dense_tile(state->totals, FLOAT64, 1, target.columns);
@@ -211,7 +241,9 @@ static void finish(const struct job *job, struct state *state, struct tile targe
       *(doubles *)&state->totals[at] /= count;
     }
   } else if (reduction.fold == ADD_SQUARES) {
-    for (int64_t at = 0; at < target.columns; at++) state->totals[at] = sqrt(state->totals[at]);
+    for (double *total = state->totals; total < state->totals + target.columns; total += 4) {
+      UNROLLED for (int i = 0; i < 4; i++) total[i] = sqrt(total[i]);
+    }
   }
   move_tile(&target, &source, spare);
 }
@@ -244,13 +276,8 @@ static void join_parts(const struct job *job, int64_t block, float *spare) {
   struct tile target = find_block(job, block, &start);
   struct state *whole = &job->shared[block];
   for (int64_t part = 1; part < job->parts; part++) {
-    const struct state *later = whole + part * job->blocks;
     for (int64_t at = 0; at < target.columns; at++) {
-      if (fold < GREATEST) {
-        whole->totals[at] = COMBINED(fold, whole->totals[at], later->totals[at]);
-      } else if (BEATS(later->best[at], whole->best[at])) {
-        whole->best[at] = later->best[at], whole->positions[at] = later->positions[at];
-      }
+      join(fold, whole, at, whole + part * job->blocks, at);
     }
   }
   finish(job, whole, target, spare);

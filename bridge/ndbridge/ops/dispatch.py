@@ -6,11 +6,11 @@ import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
-from numpy import ndarray
+from numpy import asarray, ndarray
 
 from ndbridge import _native
 from ndbridge.memory import context
-from ndbridge.memory.dtypes import BOOL, Array, DType, cast
+from ndbridge.memory.dtypes import BOOL, Array, DType
 from ndbridge.ops import by_value, plans, rules, selection, stacks
 from ndbridge.ops.operands import as_array, as_indices
 from ndbridge.ops.plans import Plan, Step
@@ -310,7 +310,7 @@ def _write(compute: Step, target: Array, *rest: Any) -> Array:
 
 def _narrow(keep: Step, working: DType, dtype: DType, result: Any) -> Any:
     """Keeps the result of a kernel that computed 16-bit floats in `working`."""
-    return keep(cast(result, dtype) if result.dtype == working else result)
+    return ops["_cast"].run(asarray(result), dtype) if result.dtype == working else keep(result)
 
 
 @contextlib.contextmanager

@@ -66,6 +66,13 @@ def order_of(x):
     return np.argsort([-stride for stride in x.strides], stable=True)
 
 
+def test_where_may_choose_rows():
+    rng = np.random.default_rng(2)
+    x, other = floats(rng, (9, 9), special=True), floats(rng, 9)
+    for shape in [9, (9, 9), ()]:
+        compare("where", x, np.asarray(rng.random(shape) < 0.5), other, rtol=0, atol=0)
+
+
 def test_large_transposed_operands():
     rng = np.random.default_rng(2)
     for rows, columns in [(8, 900), (900, 8), (17, 700), (263, 301), (3, 5000), (5000, 3)]:
@@ -140,7 +147,7 @@ def test_a_target_that_overlaps_itself_is_left_to_numpy():
 ROUNDINGS = {
     **dict.fromkeys(["neg", "abs", "round", "floor", "ceil", "trunc", "sqrt", "square"], 0.5),
     **dict.fromkeys(["exp", "log", "log2", "log10", "erf", "sin", "cos", "atan"], 2.5),
-    **dict.fromkeys(["tanh", "sigmoid", "soft_plus", "tan", "asin", "acos", "cosh"], 4),
+    **dict.fromkeys(["tanh", "sigmoid", "soft_plus", "tan", "asin", "acos", "cosh", "erfinv"], 4),
     "sinh": 5,
 }
 """The most error, in steps between floats."""

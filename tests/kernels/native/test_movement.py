@@ -117,6 +117,7 @@ def test_gather_and_scatter_agree_with_numpy(dtype):
         sizes[axis] += shape[axis] // 2
         index = laid_out(rng, rng.integers(shape[axis], size=sizes))
         check("gather", x, index, axis)
+        check("pick", x, rng.integers(shape[axis], size=x.take(0, axis).shape), axis)
         value = numbers(rng, sizes, dtype)
         # NumPy writes in the order of memory, so only there is the last position sure to win.
         check("scatter", x, index.copy(), value.copy(), axis)

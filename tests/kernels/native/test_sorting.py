@@ -33,7 +33,7 @@ def test_the_best_come_first_and_of_equals_the_earliest(largest):
     for rng, x, axis in cases():
         ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
         order, length = np.argsort(-ranks if largest else ranks, axis, stable=True), x.shape[axis]
-        for k in {1, min(length, 8), length // 50 + 1, int(rng.integers(length)) + 1}:
+        for k in {1, min(length, 9), length // 64 + 1, int(rng.integers(length)) + 1}:
             wanted = order.take(range(k), axis)
             for build in each_build([3]):
                 values, positions = kernels["top_k", "native"].function(x, k, axis, largest, True)
@@ -42,5 +42,5 @@ def test_the_best_come_first_and_of_equals_the_earliest(largest):
 
 
 def test_more_are_taken_than_the_heap_holds(manager):
-    x = manager.arange(1_000_000).to_type("float32")
-    assert np.array_equal(x.top_k(17_000)[1], np.arange(999_999, 982_999, -1))
+    x = manager.arange(1_100_000).to_type("float32")
+    assert np.array_equal(x.top_k(17_000)[1], np.arange(1_099_999, 1_082_999, -1))

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from ndbridge.kernels.native.library import compiled
-from ndbridge.memory.dtypes import FLOAT32
-from ndbridge.ops.registry import register
+from ndbridge.kernels.numpy.indexing import by_rows
+from ndbridge.memory.dtypes import FLOAT32, Array
+from ndbridge.ops.registry import kernel, register
 
 _ARITHMETIC = "add sub mul div mod maximum minimum clip _select _masked"
 _ROUNDING = "neg abs sign round floor ceil trunc"
-_FUNCTIONS = "square sqrt exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh"
+_FUNCTIONS = (
+    "square sqrt exp log log2 log10 xlogy erfinv sin cos tan asin acos atan atan2 sinh cosh"
+)
 _ACTIVATIONS = "sigmoid tanh erf soft_plus soft_sign leaky_relu elu gelu swish mish"
-_QUICK_POWERS: dict[float, str] = {2: "map_square", 3: "map_cube"}
 _library = vars(compiled)
 
 
@@ -24,9 +26,14 @@ def _pow(x: Any, y: Any, *target: Any) -> Any:
     if getattr(y, "ndim", 0) == 0:
         if y == 0.5:  # As in NumPy and PyTorch, even for -0.0 and -inf.
             return compiled.map_sqrt(x, *target)
-        if (key := _QUICK_POWERS.get(abs(y) < 4 and float(y))) is not None:
-            return _library[key](x, *target)
+        if y in (2, 3):
+            return (compiled.map_square if y == 2 else compiled.map_cube)(x, *target)
     return compiled.map_pow(x, y, *target)
+
+
+@kernel("native", {FLOAT32})
+def where(x: Array, condition: Array, other: Array) -> Any:
+    return compiled.map_select(x, by_rows(condition, x), other)
 
 
 _KERNELS = {

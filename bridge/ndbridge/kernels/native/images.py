@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ndbridge.kernels.native.library import compiled
+from ndbridge.kernels.native.movement import in_order
 from ndbridge.kernels.numpy.images import BLENDING_ERROR
 from ndbridge.memory.dtypes import FLOAT32, UINT8, Array, DType
 from ndbridge.memory.layout import checked_shape
@@ -28,11 +29,8 @@ def _filter_axis(x: Array, axis: int, rule: resampling.Filter) -> Any:
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     if x.size < _FEW_LANES * rule.source:
         return NotImplemented
-    if not x.flags.c_contiguous:
-        x, strided = np.empty(x.shape, x.dtype), x
-        compiled.copy(strided, x)
     result = np.empty(checked_shape((*before, rule.target, *after), FLOAT32), FLOAT32)
-    source = x.reshape(math.prod(before), rule.source, -1)
+    source = in_order(x).reshape(math.prod(before), rule.source, -1)
     return result if compiled.resample(source, *_prepared(rule), result) is None else NotImplemented
 
 

@@ -1,5 +1,6 @@
 """Copies, casts and gathers, which NumPy makes slowly if the inner axis is short or strided."""
 
+import contextlib
 import functools
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 import ndbridge.ops.table  # noqa: F401 - it has the reference for `flatten`
 from ndbridge.kernels.native.library import compiled
 from ndbridge.kernels.numpy import shapes
-from ndbridge.kernels.numpy.indexing import is_forward
+from ndbridge.kernels.numpy.indexing import is_forward, with_all_axes
 from ndbridge.memory.dtypes import BOOL, FLOAT16, FLOAT32, FLOATS, Array, DType, as_dtype
-from ndbridge.memory.layout import Ints
+from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops.axes import axes_of, axis_of
 from ndbridge.ops.registry import kernel, register
 
@@ -22,6 +23,15 @@ _MANY = 1 << 12
 def _copy(target: Array, source: Array) -> None:
     if compiled.copy(source, target) is NotImplemented:
         target[...] = source
+
+
+def in_order(x: Array) -> Array:
+    """Returns `x` if it is in C order, and else such a copy, which the caller owns."""
+    if x.flags.c_contiguous:
+        return x
+    result = np.empty(x.shape, x.dtype)
+    _copy(result, x)
+    return result
 
 
 def _filled(result: Array, source: Array) -> Any:
@@ -45,15 +55,14 @@ def _cast_ordered(x: Array, dtype: DType) -> Any:
 
 @kernel("native", DTYPES, _MANY)
 def reshape(x: Array, shape: Ints) -> Any:
-    if x.flags.c_contiguous:
+    if x.flags.c_contiguous or min(as_ints(shape), default=0) < -1:
         return NotImplemented
-    view = shapes.reshape(np.broadcast_to(False, x.shape), shape)  # It checks the shape.
-    try:
-        return x.reshape(view.shape, copy=False)
-    except ValueError:
-        result = np.empty(view.shape, x.dtype)
-        _copy(result.reshape(x.shape), x)
-        return result
+    with contextlib.suppress(ValueError):
+        return x.reshape(as_ints(shape), copy=False)
+    ordered = np.empty(x.shape, x.dtype)
+    result = shapes.reshape(ordered, shape)  # A bad shape is refused before the work.
+    _copy(ordered, x)
+    return result
 
 
 @kernel("native", DTYPES, _MANY)
@@ -77,9 +86,7 @@ def concat(x: Array, others: list[Array], axis: int) -> Any:
         return NotImplemented  # NumPy keeps the parts' order in memory.
     at = axis % x.ndim
     before, after = x.shape[:at], x.shape[at + 1 :]
-    if any(part.shape != (*before, *part.shape[at : at + 1], *after) for part in others):
-        return NotImplemented
-    if any(part.ndim != x.ndim for part in others):
+    if any(y.ndim != x.ndim or y.shape != (*before, y.shape[at], *after) for y in others):
         return NotImplemented
     result, end = np.empty((*before, sum(part.shape[at] for part in parts), *after), x.dtype), 0
     for part in parts:
@@ -101,8 +108,7 @@ for _op in (shapes.tile, shapes.repeat):
 @kernel("native", DTYPES, _MANY)
 def _assign(x: Array, index: tuple[Any, ...], value: Array) -> Any:
     if is_forward(index):
-        view = x[(*index, ...)]
-        return compiled.copy(value, view) if view.size >= _MANY else NotImplemented
+        return compiled.copy(value, x[(*index, ...)])
     mask = index[0]
     if len(index) > 1 or type(mask) is not np.ndarray or mask.dtype != BOOL or value.ndim:
         return NotImplemented
@@ -115,6 +121,11 @@ def _assign(x: Array, index: tuple[Any, ...], value: Array) -> Any:
 def gather(x: Array, index: Array, axis: int) -> Any:
     result = np.empty(index.shape, x.dtype)
     return result if compiled.gather_along(x, index, axis, result) is None else NotImplemented
+
+
+@kernel("native", DTYPES)
+def pick(x: Array, index: Array, axis: int) -> Any:
+    return gather(x, with_all_axes(x, index, axis), axis)
 
 
 @kernel("native", DTYPES)

@@ -131,7 +131,7 @@ def scatter(x: Array, index: Array, value: Array, axis: int) -> Array:
     return result
 
 
-def _with_all_axes(x: Array, index: Array, axis: int) -> Array:
+def with_all_axes(x: Array, index: Array, axis: int) -> Array:
     if index.ndim == x.ndim:
         return index
     axis = axis_of(axis, x.ndim)
@@ -144,12 +144,12 @@ def _with_all_axes(x: Array, index: Array, axis: int) -> Array:
 
 @kernel("numpy", ALL)
 def pick(x: Array, index: Array, axis: int) -> Array:
-    return gather(x, _with_all_axes(x, index, axis), axis)
+    return gather(x, with_all_axes(x, index, axis), axis)
 
 
 @kernel("numpy", ALL)
 def _assign_picked(x: Array, index: Array, axis: int, value: Array) -> None:
-    full = _with_all_axes(x, index, axis)
+    full = with_all_axes(x, index, axis)
     x[_coordinates(x, full, axis)] = value.reshape(full.shape) if value.size == full.size else value
 
 
@@ -192,11 +192,15 @@ def boolean_mask(x: Array, mask: Array, axis: int) -> Array:
     return x[index]
 
 
+def by_rows(condition: Array, x: Array) -> Array:
+    """Returns `condition`, as a column if it is a vector with one for each row of `x`."""
+    is_for_rows = condition.ndim == 1 and condition.shape == x.shape[:1]
+    return condition.reshape(condition.shape + (1,) * (x.ndim - 1)) if is_for_rows else condition
+
+
 @kernel("numpy", ALL)
 def where(x: Array, condition: Array, other: Array) -> Array:
-    if condition.ndim == 1 and condition.shape == x.shape[:1]:
-        condition = condition.reshape(condition.shape + (1,) * (x.ndim - 1))
-    return np.where(condition, x, other)
+    return np.where(by_rows(condition, x), x, other)
 
 
 @kernel("numpy", ALL)
@@ -224,5 +228,5 @@ def one_hot(x: Array, depth: int, on_value: float, off_value: float, dtype: DTyp
     _check_range(classes, depth)
     on, off = (cast(np.asarray(value), element) for value in (on_value, off_value))
     result = np.full(checked_shape((*x.shape, depth), element), off, element)
-    np.put_along_axis(result, classes[..., None], on, -1)
+    result.reshape(-1)[np.arange(classes.size) * depth + classes.ravel()] = on
     return result
