@@ -24,9 +24,13 @@ PLATFORMS = [*X86, "aarch64-apple-darwin", "aarch64-manylinux_2_28"]
 TARGETS = {"paddle": (PYTHONS[:-1], PLATFORMS[:-1]), "onnx-gpu": (PYTHONS, X86)}
 LIMITS = [
     "numpy<2.5",  # Every Python from 3.11 on then gets the NumPy that the tests run on.
-    "nvidia-cublas>=13.5; sys_platform == 'win32'",  # Torch's has no wheel for Windows.
     "nvidia-cublas-cu12<12.9.3",  # The last for Windows.
     "opencv-python-headless<5.1",  # The last for macOS 14.
+]
+# ONNX Runtime shares torch's CUDA, but the cuBLAS of that has no wheel for Windows.
+CUBLAS = [
+    "nvidia-cublas>=13.5; sys_platform == 'win32' and python_version >= '3.11'",
+    "nvidia-cublas<13.5; sys_platform != 'win32' and python_version >= '3.11'",
 ]
 CORE_TOOLS = ["pip"]
 # These come in a build for each kind of processor, with all that only they need.
@@ -69,6 +73,7 @@ def layers(project):
 
     core = [*project["dependencies"], *CORE_TOOLS]
     gpu = [each.replace("onnxruntime", "onnxruntime-gpu[cuda,cudnn]") for each in extra("onnx")]
+    gpu += CUBLAS
     together = resolve([*core, *gpu, *extra("paddle"), *extra("torch"), *extra("ocr")], LIMITS)
 
     def pins(requirements, *beneath):
