@@ -33,6 +33,10 @@ _KNOWN = [
     ("^distribute_fpn", r"\(1, 4\)", "Paddle counts a box twice after a picture that has none"),
     (r"^gather by \(\)", "gradient", "Paddle sends that of a lone index to one element only"),
     ("^scatter$", "gradient", "Paddle gives one also to a row that a later row overwrites"),
+    ("^norm computed", "gradient", "Paddle gives none to a batch norm's mean and variance"),
+    ("after a log", "gradient", "Paddle's kernels pass none through some NaNs"),
+    ("^log, after", "gradient", "the logarithm magnifies a rounding near 0"),
+    ("linear.*after a convolution", "not finite", "Paddle weighs an infinity by 0, and gets NaN"),
 ]
 
 

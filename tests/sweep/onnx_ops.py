@@ -97,7 +97,7 @@ def _faults(model, good):
 
     if any(spec.dtype is None for spec in loaded.outputs):
         return None
-    bad = dict(_bad_feeds(good))
+    bad = dict(bad_feeds(good))
     if not (fault := isolated(survive, bad.values(), seconds=_SECONDS)):
         return []
     faults = ((label, isolated(survive, [feed], seconds=_SECONDS)) for label, feed in bad.items())
@@ -105,7 +105,7 @@ def _faults(model, good):
     return [f"{label}: {each}" for label, each in faults if each != _TOO_LONG]
 
 
-def _bad_feeds(good):
+def bad_feeds(good):
     for at, array in enumerate(good):
         changed = {}
         for axis, size in enumerate(array.shape):

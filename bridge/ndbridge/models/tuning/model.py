@@ -115,7 +115,7 @@ def _outputs(name: str, result: Item) -> Iterator[Output]:
     if isinstance(result, list):
         for number, item in enumerate(result):
             yield from _outputs(f"{name}.{number}", item)
-    else:
+    elif result is not None:
         yield Output(name, result.to_dense()._get())
 
 

@@ -60,6 +60,8 @@ class Foreign:
         return [self._adopt(next(made), sources) if name else None for name in self._node.outputs]
 
     def _adopt(self, result: Any, sources: Sequence[Value]) -> Item:
+        if result is None:  # An optional value that is absent.
+            return None
         if isinstance(result, list):
             return [self._adopt(item, sources) for item in result]
         array = context.copy_of(canonical(result))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from onnx import AttributeProto, helper
 
+import ndbridge.array  # noqa: F401 - registers the kernels
 from ndbridge.gradients import tape
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import ALL, Array

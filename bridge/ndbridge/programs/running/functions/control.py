@@ -60,6 +60,7 @@ def scan(
     ]
     for items in zip(*inputs, strict=True):
         made = body(*state, *items)
+        require(all(a.shape == b.shape for a, b in zip(state, made, strict=False)), "a state grows")
         state = made[: len(state)]
         rounds.append(made[len(state) :])
     columns = zip(*rounds, strict=True)
@@ -104,7 +105,9 @@ def split_to_list(
     if sizes is None:
         return [x._along(axis, slice(at, at + 1) if keepdims else at) for at in range(size)]
     if not sizes.ndim:
-        return x.split(list(range(integer(sizes), size, integer(sizes))), axis)
+        step = integer(sizes)
+        require(step > 0, "a size is not positive")
+        return [x._along(axis, slice(at, at + step)) for at in range(0, size, step)]
     return list(movement.split(x, sizes, axis=axis, outputs=sizes.shape[0]))
 
 

@@ -21,7 +21,7 @@ def conv(
     pads: Sequence[int] = (),
     strides: Sequence[int] = (),
 ) -> Tensor:
-    _check_channels(x, weight.shape[1] * group)
+    _check(x, weight.shape[1] * group, weight, kernel_shape)
     windows = Windows.over(x, weight.shape[2:], strides, dilations, pads, auto_pad)
     require(min(windows.slack()) >= 0, TOO_SMALL)
     shared = list(map(min, windows.ends))
@@ -44,7 +44,7 @@ def conv_transpose(
     pads: Sequence[int] = (),
     strides: Sequence[int] = (),
 ) -> Tensor:
-    _check_channels(x, weight.shape[0])
+    _check(x, weight.shape[0], weight, kernel_shape)
     windows = Windows.over(x, weight.shape[2:], strides, dilations, pads, "NOTSET")
     sizes, strides, ends = x.shape[2:], windows.strides, windows.ends
     extra = list(output_padding or [0] * len(sizes))
@@ -53,9 +53,10 @@ def conv_transpose(
         for size, stride, reach, more in zip(sizes, strides, windows.reaches, extra, strict=True)
     ]
     if auto_pad.startswith("SAME") and not output_shape:
-        output_shape = [size * stride for size, stride in zip(sizes, strides, strict=True)]
+        output_shape = [min(a * b, c) for a, b, c in zip(sizes, strides, whole, strict=True)]
     if output_shape:
         spare = [a - b for a, b in zip(whole, output_shape[-len(sizes) :], strict=True)]
+        require(all(-count < n for count, n in zip(spare, strides, strict=True)), TOO_SMALL)
         ends = [split_padding(max(count, 0), auto_pad) for count in spare]
         extra = [more - min(count, 0) for more, count in zip(extra, spare, strict=True)]
     require(all(size > sum(pair) for size, pair in zip(whole, ends, strict=True)), TOO_SMALL)
@@ -64,5 +65,6 @@ def conv_transpose(
     return padded(y, [(min(pair) - pair[0], min(pair) - pair[1]) for pair in ends])
 
 
-def _check_channels(x: Tensor, count: int) -> None:
-    require(x.shape[1:2] == (count,), f"it takes {count} channels")
+def _check(x: Tensor, channels: int, weight: Tensor, window: Sequence[int]) -> None:
+    require(x.shape[1:2] == (channels,), f"it takes {channels} channels")
+    require(tuple(window) in ((), weight.shape[2:]), f"it takes filters of shape {window}")

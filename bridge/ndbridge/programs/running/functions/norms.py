@@ -74,8 +74,8 @@ def skip_layer_norm(
 def rms_norm(
     x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> Tensor:
-    power = x.square().mean(range(axis_of(axis, x.ndim), x.ndim), True)
-    return x / (power + epsilon).sqrt() * scale
+    power = x._widened().square().mean(range(axis_of(axis, x.ndim), x.ndim), True)
+    return (x / (power + epsilon).sqrt()).to_type(x.dtype) * scale.broadcast(x.shape)
 
 
 def _standardized(x: Tensor, groups: int, epsilon: float) -> Tensor:
@@ -117,5 +117,6 @@ def lp_norm(x: Tensor, *, axis: int = -1, p: int = 2) -> Tensor:
 def local_response_norm(
     x: Tensor, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1
 ) -> Tensor:
-    squares = padded(x.square().flatten(2).expand_dims(1), [((size - 1) // 2, size // 2), (0, 0)])
-    return x / (squares.avg_pool((size, 1), 1).reshape(x.shape) * alpha + bias) ** beta
+    squares = x._widened().square().flatten(2).expand_dims(1)
+    means = padded(squares, [((size - 1) // 2, size // 2), (0, 0)]).avg_pool((size, 1), 1)
+    return (x / (means.reshape(x.shape) * alpha + bias) ** beta).to_type(x.dtype)

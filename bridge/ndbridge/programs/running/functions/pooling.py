@@ -35,7 +35,8 @@ class _Pooling:
         pads: Sequence[int] = (),
         strides: Sequence[int] = (),
     ) -> None:
-        only(is_float(x))
+        # With both, ONNX Runtime pads otherwise than the standard says.
+        only(is_float(x) and not (auto_pad.startswith("SAME") and max(dilations, default=1) > 1))
         windows = Windows.over(x, kernel_shape, strides, dilations, pads, auto_pad)
         self.window, self.strides, self.ends = kernel_shape, windows.strides, windows.ends
         self._dilations, self._counts, self.overhang = windows.dilations, [], []

@@ -91,16 +91,17 @@ def _layer(
 ) -> tuple[Tensor, ...]:
     """Runs a cell that has `count` states in each direction."""
     only(len(starts) <= count and not layout and "clip" not in others)
-    require(
-        x.ndim == 3 and x.shape[0] and x.shape[2] == to_gates.shape[2], "a step has the wrong size"
-    )
-    (steps, rows, _), (ways, width, size) = x.shape, recurrent.shape
+    require(x.ndim == 3 and x.shape[0], f"shape {x.shape} is not that of a sequence")
+    (steps, rows, depth), size = x.shape, recurrent.shape[-1]
+    ways, width = 1 + (direction == "bidirectional"), len(cell.gates) * size
+    biases = tensor(np.zeros((ways, 2 * width)), x.dtype) if biases is None else biases
+    shapes = (ways, width, depth), (ways, width, hidden_size or size), (ways, 2 * width)
+    require((to_gates.shape, recurrent.shape, biases.shape) == shapes, "a step has the wrong size")
     zeros = tensor(np.zeros((ways, rows, size)), x.dtype)
     states = [zeros if each is None else each for each in [*starts, None, None][:count]]
     require(all(each.shape == zeros.shape for each in states), f"a state needs shape {zeros.shape}")
     ends = np.full(rows, steps) if lengths is None else elements(lengths)
     require(ends.shape == (rows,) and ((ends >= 0) & (ends <= steps)).all(), "a length is wrong")
-    biases = tensor(np.zeros((ways, 2 * width)), x.dtype) if biases is None else biases
     order = np.add.outer(np.multiply(cell.gates, size), np.arange(size)).ravel()
     results = []
     for way in range(ways):

@@ -14,6 +14,7 @@ from ndbridge.programs.running.functions.declare import (
     integer,
     ints,
     is_float,
+    only,
     op,
     padded,
     require,
@@ -31,7 +32,7 @@ def _reduction(
     def apply(
         x: Tensor, axes: Numbers = (), *, keepdims: int = 1, noop_with_empty_axes: int = 0
     ) -> Tensor:
-        work = x if exact or is_float(x) else x.to_type(FLOAT64)
+        work = x._widened() if exact or is_float(x) else x.to_type(FLOAT64)
         chosen = axes_of(ints(axes) or range(0 if noop_with_empty_axes else x.ndim), x.ndim)
         if chosen:
             y = function(work, tuple(chosen))
@@ -40,6 +41,12 @@ def _reduction(
         return (y if keepdims else y.squeeze(chosen)).to_type(x.dtype)
 
     return apply
+
+
+def _filled(x: Tensor, axes: _Axes) -> Tensor:
+    """Leaves out the extreme of no elements, which the engine refuses and ONNX defines."""
+    only(all(x.shape[axis] for axis in axes))
+    return x
 
 
 def _log_sum_exp(x: Tensor, axes: _Axes) -> Tensor:
@@ -51,8 +58,8 @@ def _log_sum_exp(x: Tensor, axes: _Axes) -> Tensor:
 FUNCTIONS.update(
     ReduceSum=_reduction(lambda x, axes: x.sum(axes, True), exact=True),
     ReduceProd=_reduction(lambda x, axes: x.prod(axes, True), exact=True),
-    ReduceMax=_reduction(lambda x, axes: x.max(axes, True), exact=True),
-    ReduceMin=_reduction(lambda x, axes: x.min(axes, True), exact=True),
+    ReduceMax=_reduction(lambda x, axes: _filled(x, axes).max(axes, True), exact=True),
+    ReduceMin=_reduction(lambda x, axes: _filled(x, axes).min(axes, True), exact=True),
     ReduceL1=_reduction(lambda x, axes: x.abs().sum(axes, True), exact=True),
     ReduceSumSquare=_reduction(lambda x, axes: x.square().sum(axes, True), exact=True),
     ReduceMean=_reduction(lambda x, axes: x.mean(axes, True), exact=False),

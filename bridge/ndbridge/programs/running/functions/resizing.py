@@ -42,9 +42,9 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 @op("Upsample")
 def upsample(x: Tensor, scales: Tensor | Sequence[float], *, mode: str = "nearest") -> Tensor:
     factors = scales if isinstance(scales, Tensor) else tensor(scales, FLOAT32)
-    rounding = "floor" if elements(factors).min() >= 1 else "ceil"
-    options = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": rounding}
-    return resize(x, None, factors, mode=mode, **options)  # type: ignore[arg-type]
+    return resize(
+        x, None, factors, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode=""
+    )
 
 
 @op("Resize")
@@ -75,7 +75,9 @@ def resize(
             np.arange(new, dtype=FLOAT32), scale, old, new
         )
         if mode == "nearest":
-            x = pick(x, _ROUNDINGS[nearest_mode](at).clip(0, old - 1).astype(INT64), axis)
+            # Before version 11, it went by whether the axis grows.
+            rounding = _ROUNDINGS[nearest_mode or ("floor" if scale >= 1 else "ceil")]
+            x = pick(x, rounding(at).clip(0, old - 1).astype(INT64), axis)
             continue
         stretch = max(1 / float(scale), 1) if antialias else 1
         reach = math.ceil(stretch * (2 if mode == "cubic" else 1))
@@ -110,7 +112,8 @@ def _cubic(distances: Array, a: float) -> Array:
     """Returns the weights of cubic convolution, which are zero from a distance of 2 on."""
     near = ((a + 2) * distances - (a + 3)) * distances**2 + 1
     far = a * (distances - 1) * (distances - 2) ** 2
-    return np.select([distances < 1, distances < 2], [near, far])
+    weights: Array = np.select([distances < 1, distances < 2], [near, far])
+    return weights
 
 
 def _blend(x: Tensor, places: Array, weights: Array, axis: int) -> Tensor:
