@@ -15,10 +15,10 @@ from ndbridge.programs.running.functions.declare import (
 )
 
 FUNCTIONS.update(
-    Relu=Tensor.relu,
-    Sigmoid=Tensor.sigmoid,
-    Softplus=Tensor.soft_plus,
-    Softsign=Tensor.soft_sign,
+    Relu=lambda x: x.relu(),
+    Sigmoid=lambda x: x.sigmoid(),
+    Softplus=lambda x: x.soft_plus(),
+    Softsign=lambda x: x.soft_sign(),
     LeakyRelu=lambda x, *, alpha=0.01: x.leaky_relu(alpha),
     Elu=lambda x, *, alpha=1.0: x.elu(alpha),
     Celu=lambda x, *, alpha=1.0: (x / alpha).elu() * alpha,

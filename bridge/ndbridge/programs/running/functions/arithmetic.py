@@ -20,23 +20,31 @@ from ndbridge.programs.running.functions.declare import (
     where,
 )
 
-_SAME_NAME = """
-    Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor Log Mul Neg Round Sin Sinh
-    Sqrt Sub Tan Tanh
+_OF_ONE = """
+    Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor Log Neg Round Sin Sinh Sqrt Tan
+    Tanh
 """
 
-FUNCTIONS.update({name: getattr(Tensor, name.lower()) for name in _SAME_NAME.split()})
+
+def _unary(method: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    return lambda x: method(x)
+
+
+FUNCTIONS.update({name: _unary(getattr(Tensor, name.lower())) for name in _OF_ONE.split()})
 FUNCTIONS.update(
-    Equal=Tensor.eq,
-    Greater=Tensor.gt,
-    GreaterOrEqual=Tensor.gte,
-    Less=Tensor.lt,
-    LessOrEqual=Tensor.lte,
-    And=Tensor.logical_and,
-    Or=Tensor.logical_or,
-    Xor=Tensor.logical_xor,
-    Not=Tensor.logical_not,
-    IsNaN=Tensor.is_nan,
+    Add=lambda x, y: x + y,
+    Sub=lambda x, y: x - y,
+    Mul=lambda x, y: x * y,
+    Equal=lambda x, y: x.eq(y),
+    Greater=lambda x, y: x > y,
+    GreaterOrEqual=lambda x, y: x >= y,
+    Less=lambda x, y: x < y,
+    LessOrEqual=lambda x, y: x <= y,
+    And=lambda x, y: x.logical_and(y),
+    Or=lambda x, y: x.logical_or(y),
+    Xor=lambda x, y: x.logical_xor(y),
+    Not=lambda x: x.logical_not(),
+    IsNaN=lambda x: x.is_nan(),
     Identity=lambda x: x,
     Reciprocal=lambda x: 1 / x,
     Sign=lambda x: where(x.is_nan(), x, x.sign()),

@@ -10,7 +10,7 @@ from ndbridge.programs.running.functions.declare import FUNCTIONS, op, require
 _Labelled = tuple[Tensor, str]
 """A tensor, and a letter for each of its axes."""
 
-FUNCTIONS.update(MatMul=Tensor.mat_mul)
+FUNCTIONS.update(MatMul=lambda a, b: a @ b)
 
 
 @op("Gemm")
