@@ -9,6 +9,7 @@ import sys
 import calls
 import compiled_models
 import endurance
+import fine_tuning
 import pipelines
 import python_models
 import startup
@@ -21,6 +22,7 @@ GROUPS = {
     "Calls": calls,
     "Pipelines": pipelines,
     "Training": training,
+    "Fine-tuning": fine_tuning,
     "Models": compiled_models,
     "Python models": python_models,
     "Start-up": startup,
