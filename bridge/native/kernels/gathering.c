@@ -78,3 +78,54 @@ static const char *gather_along(const struct gather_along *call, struct workspac
 static const char *scatter_along(const struct scatter_along *call, struct workspace *work) {
   return exchange_all(&call->whole, &call->index, call->axis, &call->chosen, true, work);
 }
+
+/* x is (before, length, after), and the result is (before, positions, after). */
+KERNEL(take_slices, ARRAY(x, ANY), ARRAY(index, INT64), ARRAY(result, ANY | WRITTEN));
+
+struct taking {
+  const struct take_slices *call;
+  atomic_bool has_failed;
+};
+
+/* Copies slices of `bytes`, which is from `part` to twice that, as two parts that may overlap. */
+INLINE bool take(char *to, const char *from, uint64_t length, const volatile int64_t *positions,
+                 int64_t count, int64_t bytes, int64_t part) {
+  for (int64_t at = 0; at < count; at++, to += bytes) {
+    uint64_t position = positions[at];
+    if (position >= length) return false;
+    const char *slice = from + position * bytes;
+    memcpy(to, slice, part);
+    if (part < bytes) memcpy(to + bytes - part, slice + bytes - part, part);
+  }
+  return true;
+}
+
+static void take_part(const void *context, int64_t item, int64_t end, float *scratch) {
+  struct taking *taking = (struct taking *)context;
+  const struct take_slices *call = taking->call;
+  int64_t length = call->x.shape[1], bytes = call->x.shape[2] * bytes_of(call->x.type);
+  for (int64_t count; item < end; item += count) {
+    int64_t first = item % call->index.size;
+    char *to = (char *)call->result.data + item * bytes;
+    const char *from = (char *)call->x.data + item / call->index.size * length * bytes;
+    count = least(end - item, call->index.size - first);
+#define TAKE(bytes, part) take(to, from, length, call->index.longs + first, count, bytes, part)
+    bool is_done = bytes > 16   ? TAKE(bytes, bytes)
+                   : bytes >= 8 ? TAKE(bytes, 8)
+                   : bytes > 4  ? TAKE(bytes, 4)
+                   : bytes == 4 ? TAKE(4, 4)
+                   : bytes > 1  ? TAKE(bytes, 2)
+                                : TAKE(1, 1);
+    if (!is_done) taking->has_failed = true;
+  }
+}
+
+static const char *take_slices(const struct take_slices *call, struct workspace *work) {
+  const int64_t *shape = call->x.shape;
+  REQUIRE(call->x.rank == 3 && call->result.type == call->x.type);
+  REQUIRE(call->result.size == shape[0] * call->index.size * shape[2] && call->result.size > 0);
+  struct taking taking = {call};
+  int64_t cost = 4 + shape[2] * bytes_of(call->x.type) / 2;
+  parallel(work, shape[0] * call->index.size, cost, take_part, &taking);
+  return taking.has_failed ? DECLINED : NULL;
+}

@@ -1,5 +1,7 @@
 """The compiled copies, casts and gathers against NumPy's."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -124,6 +126,14 @@ def test_gather_and_scatter_agree_with_numpy(dtype):
         check("scatter", x, index, np.asarray(value.flat[0]), axis)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_slices_of_any_length_are_taken(dtype):
+    rng = np.random.default_rng(4)
+    for after, shape in itertools.product(range(1, 19), [(), (3, 5), (2000,)]):
+        x, index = numbers(rng, (7, 11, after), dtype), np.asarray(rng.integers(11, size=shape))
+        check("_take_along", x, laid_out(rng, index), -2)
+
+
 @pytest.mark.parametrize("position", [-1, 300, 2**40, -(2**63)])
 def test_a_position_out_of_range_is_refused(manager, position):
     x, index = manager.ones((300, 300)), np.zeros((300, 300), np.int64)
@@ -132,6 +142,8 @@ def test_a_position_out_of_range_is_refused(manager, position):
         x.gather(index, 0)
     with pytest.raises(IndexError, match=f"index {position} is out of range"):
         x.scatter(index, x, 1)
+    with pytest.raises(IndexError, match=f"index {position} is out of range"):
+        manager.create(index).embedding(x[:, :2])
 
 
 def test_an_index_that_is_too_large_for_another_axis_is_refused(manager):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -121,6 +122,17 @@ def _assign(x: Array, index: tuple[Any, ...], value: Array) -> Any:
 def gather(x: Array, index: Array, axis: int) -> Any:
     result = np.empty(index.shape, x.dtype)
     return result if compiled.gather_along(x, index, axis, result) is None else NotImplemented
+
+
+@kernel("native", DTYPES)
+def _take_along(x: Array, index: Array, axis: int) -> Any:
+    if not x.size or not index.size or not x.ndim:
+        return NotImplemented
+    at = axis_of(axis, x.ndim)
+    before, after = x.shape[:at], x.shape[at + 1 :]
+    result = np.empty((*before, *index.shape, *after), x.dtype)
+    slices = in_order(x).reshape(math.prod(before), x.shape[at], -1)
+    return result if compiled.take_slices(slices, index, result) is None else NotImplemented
 
 
 @kernel("native", DTYPES)
