@@ -53,6 +53,15 @@ def test_reductions_are_accurate_in_any_layout(manager, layout, dtype):
     assert_close(x.normalize(2, axis), wide / np.linalg.norm(wide, 2, axis, True), dtype)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "int8", "uint64", "bool"])
+@pytest.mark.parametrize("axes", [(0,), (2,), (0, 1), (1, 2)])
+def test_short_rows_of_any_dtype_are_reduced(manager, dtype, axes):
+    values = np.random.default_rng(0).integers(120, size=(600, 600, 3)).astype(dtype)
+    x, wide = manager.create(values), values.astype("float64" if dtype == "float64" else "int64")
+    np.testing.assert_array_equal(x.sum(axes), wide.sum(axes), strict=True)
+    np.testing.assert_array_equal(x.min(axes, True), values.min(axes, keepdims=True), strict=True)
+
+
 def test_a_sum_counts_past_the_last_whole_float(manager):
     ones = manager.ones(2).broadcast((30_000_000, 2))
     assert ones.sum(0).tolist() == [3e7, 3e7]

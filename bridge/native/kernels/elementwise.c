@@ -142,6 +142,13 @@ MAP_2(xlogy, 9, kept_where((a != 0) | (b != b), a * logarithm(b)))
 MAP_3(clip, 3, minimum(c, maximum(b, a)))
 MAP_3(select, 4, choose(b != 0, a, c))
 
+COMPARISON(eq, ==)
+COMPARISON(neq, !=)
+COMPARISON(gt, >)
+COMPARISON(gte, >=)
+COMPARISON(lt, <)
+COMPARISON(lte, <=)
+
 MAP_1(neg, 2, -a)
 MAP_1(abs, 2, magnitude(a))
 MAP_1(sign, 2, one_where(a > 0) - one_where(a < 0))

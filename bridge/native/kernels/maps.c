@@ -120,7 +120,7 @@ const char *apply_map(const struct map *map, const struct array *given, struct w
   } else {
     if (!find_shape(map, result)) return DECLINED;
     find_strides(map, result);
-    result->type = FLOAT32;
+    result->type = map->type;
   }
   if (!provide_result(work, result)) return DECLINED;
   struct job job;

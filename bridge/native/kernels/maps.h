@@ -13,6 +13,7 @@ typedef void formula(float *result, const float *a, const float *b, const float 
 struct map {
   formula *compute;
   int64_t cost; /* Of an element, as for `parallel`. */
+  int type;     /* Of a result that it makes. */
   int count;
   const struct array *operands[MAX_OPERANDS - 1];
 };
@@ -21,7 +22,7 @@ const char *apply_map(const struct map *map, const struct array *given, struct w
 
 #define OPERAND(name) ARRAY(name, ANY | STRIDED)
 
-#define FORMULA(name, cost, value, count, ...)                                            \
+#define FORMULA(name, cost, type, value, count, ...)                                      \
   static void name##_formula(float *result, const float *first, const float *second,      \
                              const float *third, int64_t end) {                           \
     for (int64_t at = 0; at < end; at += LANES) {                                         \
@@ -31,19 +32,24 @@ const char *apply_map(const struct map *map, const struct array *given, struct w
     }                                                                                     \
   }                                                                                       \
   static const char *map_##name(const struct map_##name *call, struct workspace *work) {  \
-    const struct map map = {name##_formula, cost, count, {__VA_ARGS__}};                  \
+    const struct map map = {name##_formula, cost, type, count, {__VA_ARGS__}};            \
     return apply_map(&map, &call->result, work);                                          \
   }
 
 /* Each declares the kernel map_NAME, whose `value` is made of the vectors a, b and c. */
 #define MAP_1(name, cost, value)                  \
   KERNEL(map_##name, OPERAND(a), RESULT(result)); \
-  FORMULA(name, cost, value, 1, &call->a)
+  FORMULA(name, cost, FLOAT32, value, 1, &call->a)
 #define MAP_2(name, cost, value)                              \
   KERNEL(map_##name, OPERAND(a), OPERAND(b), RESULT(result)); \
-  FORMULA(name, cost, value, 2, &call->a, &call->b)
+  FORMULA(name, cost, FLOAT32, value, 2, &call->a, &call->b)
 #define MAP_3(name, cost, value)                                          \
   KERNEL(map_##name, OPERAND(a), OPERAND(b), OPERAND(c), RESULT(result)); \
-  FORMULA(name, cost, value, 3, &call->a, &call->b, &call->c)
+  FORMULA(name, cost, FLOAT32, value, 3, &call->a, &call->b, &call->c)
+
+/* The result of this one is boolean. */
+#define COMPARISON(name, operator)                            \
+  KERNEL(map_##name, OPERAND(a), OPERAND(b), RESULT(result)); \
+  FORMULA(name, 3, BOOL, (floats)((a operator b) & (ints)splat(1)), 2, &call->a, &call->b)
 
 #endif

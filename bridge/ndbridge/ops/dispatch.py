@@ -268,7 +268,7 @@ class Op:
         if kernel.backend == "composite":
             return lambda *same: self.compose(list(same)), plans.unchanged
         if by_values:
-            return by_value.comparison(kernel.function, *args), context.adopt
+            return by_value.comparison(self._in_turn(found, None, args), *args), context.adopt
         compute = self._in_turn(found, dtype, args)
         if self.deep:
             compute = functools.partial(stacks.run_deep, compute)

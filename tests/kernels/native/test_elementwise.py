@@ -66,6 +66,16 @@ def order_of(x):
     return np.argsort([-stride for stride in x.strides], stable=True)
 
 
+@pytest.mark.parametrize("op", ["eq", "neq", "gt", "gte", "lt", "lte"])
+def test_comparisons_agree_with_numpy(manager, op):
+    x = np.tile(EDGES, 9)
+    compare(op, x[:, None], x, threads=[3])
+    compare(op, x[:-1].reshape(-1, 4)[:, :2], np.asarray(x[4]), threads=[3])
+    # Beside another dtype, each keeps its own value.
+    wide, odd = manager.full((2000, 4), 2.0**24)[:, :2], manager.full(2, 2**24 + 1, "int32")
+    assert getattr(wide, op)(odd).all().item() == (op in ("neq", "lt", "lte"))
+
+
 def test_where_may_choose_rows():
     rng = np.random.default_rng(2)
     x, other = floats(rng, (9, 9), special=True), floats(rng, 9)

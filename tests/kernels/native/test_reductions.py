@@ -48,6 +48,8 @@ def test_products_agree_with_numpy():
 
     for x, axes, threads in cases(0, near_one):
         compare("prod", x, axes, False, rtol=1.2e-7, atol=0, threads=threads)
+        if len(axes) == 1:
+            compare("_cum_prod", x, axes[0], rtol=1.2e-7, atol=0, threads=threads)
 
 
 @pytest.mark.parametrize("order", [1, 2])

@@ -89,13 +89,13 @@ def test_the_binding_refuses_what_a_kernel_cannot_take():
         (ValueError, "result.size == call->x.size", (x, x[:5])),
     ]:
         with pytest.raises(error, match=message):
-            compiled.running_sum(*arguments)
+            compiled.accumulate(arguments[0], False, *arguments[1:])
 
 
 def test_the_binding_keeps_no_reference():
     x, result = np.ones((4, 4, 2), np.float32).T, np.empty(32, np.float32)
     counts = sys.getrefcount(x), sys.getrefcount(result)
-    compiled.running_sum(x, result)
+    compiled.accumulate(x, False, result)
     assert compiled.map_relu(result, result) is result
     assert compiled.map_relu(x, result) is NotImplemented
     assert (sys.getrefcount(x), sys.getrefcount(result)) == counts

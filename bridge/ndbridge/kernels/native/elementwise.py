@@ -1,5 +1,6 @@
 """Arithmetic, the functions of mathematics and activations. `maps.h` says what they all take."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -31,6 +32,12 @@ def _pow(x: Any, y: Any, *target: Any) -> Any:
     return compiled.map_pow(x, y, *target)
 
 
+def _compare(test: Callable[..., Any], x: Array, y: Array) -> Any:
+    """Takes operands as they are. NumPy is the quicker where one flat loop does."""
+    is_flat = x.flags.forc and (not y.ndim or (y.shape, y.strides) == (x.shape, x.strides))
+    return NotImplemented if is_flat or not x.dtype == y.dtype == FLOAT32 else test(x, y)
+
+
 @kernel("native", {FLOAT32})
 def where(x: Array, condition: Array, other: Array) -> Any:
     return compiled.map_select(x, by_rows(condition, x), other)
@@ -45,3 +52,5 @@ _KERNELS = {
 }
 for _op, _function in _KERNELS.items():
     register(_op, "native", {FLOAT32}, _function, is_ufunc=True)
+for _op in ("eq", "neq", "gt", "gte", "lt", "lte"):
+    register(_op, "native", {FLOAT32}, functools.partial(_compare, _map(_op)), least=2048)

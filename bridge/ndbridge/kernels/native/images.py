@@ -1,13 +1,12 @@
 """Resampling."""
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
 
 from ndbridge.kernels.native.library import compiled
-from ndbridge.kernels.native.movement import in_order
+from ndbridge.kernels.native.movement import around
 from ndbridge.kernels.numpy.images import BLENDING_ERROR
 from ndbridge.memory.dtypes import FLOAT32, UINT8, Array, DType
 from ndbridge.memory.layout import checked_shape
@@ -26,11 +25,10 @@ def _prepared(rule: resampling.Filter) -> tuple[Array, Array, Array]:
 
 @kernel("native", {FLOAT32, UINT8})
 def _filter_axis(x: Array, axis: int, rule: resampling.Filter) -> Any:
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
     if x.size < _FEW_LANES * rule.source:
         return NotImplemented
-    result = np.empty(checked_shape((*before, rule.target, *after), FLOAT32), FLOAT32)
-    source = in_order(x).reshape(math.prod(before), rule.source, -1)
+    shape = checked_shape((*x.shape[:axis], rule.target, *x.shape[axis + 1 :]), FLOAT32)
+    source, result = around(x, axis), np.empty(shape, FLOAT32)
     return result if compiled.resample(source, *_prepared(rule), result) is None else NotImplemented
 
 

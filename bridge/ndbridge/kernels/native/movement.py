@@ -35,6 +35,12 @@ def in_order(x: Array) -> Array:
     return result
 
 
+def around(x: Array, axis: int) -> Array:
+    """Returns `in_order(x)` as (before, `axis`, after)."""
+    parts = x.shape[:axis], x.shape[axis : axis + 1], x.shape[axis + 1 :]
+    return in_order(x).reshape(*map(math.prod, parts))
+
+
 def _filled(result: Array, source: Array) -> Any:
     return result if compiled.copy(source, result) is None else NotImplemented
 
@@ -129,10 +135,8 @@ def _take_along(x: Array, index: Array, axis: int) -> Any:
     if not x.size or not index.size or not x.ndim:
         return NotImplemented
     at = axis_of(axis, x.ndim)
-    before, after = x.shape[:at], x.shape[at + 1 :]
-    result = np.empty((*before, *index.shape, *after), x.dtype)
-    slices = in_order(x).reshape(math.prod(before), x.shape[at], -1)
-    return result if compiled.take_slices(slices, index, result) is None else NotImplemented
+    result = np.empty((*x.shape[:at], *index.shape, *x.shape[at + 1 :]), x.dtype)
+    return result if compiled.take_slices(around(x, at), index, result) is None else NotImplemented
 
 
 @kernel("native", DTYPES)

@@ -1,12 +1,12 @@
-"""Reductions along any axes, and running sums."""
+"""Reductions along any axes, and running sums and products."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ndbridge.kernels.native.library import compiled
+from ndbridge.kernels.native.movement import around
 from ndbridge.memory.dtypes import BOOL, FLOAT32, UINT8, Array
 from ndbridge.memory.layout import Ints, as_ints
 from ndbridge.ops.axes import axis_of
@@ -56,11 +56,17 @@ def normalize(x: Array, exponent: float, axis: int, eps: float) -> Any:
     return compiled.map_div(x, compiled.map_maximum(lengths, eps, lengths))
 
 
+def _accumulate(x: Array, axis: int, is_product: bool) -> Array:
+    result = np.empty(x.shape, FLOAT32)
+    compiled.accumulate(around(x, axis_of(axis, x.ndim)), is_product, result)
+    return result
+
+
 @kernel("native", {FLOAT32})
 def cum_sum(x: Array, axis: int | None) -> Array:
-    source = x.ravel() if axis is None else x
-    at, shape = axis_of(axis or 0, source.ndim), source.shape
-    lines = (math.prod(shape[:at]), math.prod(shape[at : at + 1]), math.prod(shape[at + 1 :]))
-    result = np.empty(shape, FLOAT32)
-    compiled.running_sum(source.reshape(lines), result)
-    return result
+    return _accumulate(x.ravel(), 0, False) if axis is None else _accumulate(x, axis, False)
+
+
+@kernel("native", {FLOAT32})
+def _cum_prod(x: Array, axis: int) -> Array:
+    return _accumulate(x, axis, True)

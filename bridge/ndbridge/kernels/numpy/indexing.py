@@ -59,11 +59,11 @@ def _narrow(x: Array, index: tuple[Any, ...]) -> tuple[Array, tuple[Any, ...]]:
 
 def _chosen_rows(x: Array, chosen: Array) -> Array:
     """Returns `x[chosen]`. `take` is several times quicker, but first copies what is strided."""
-    if chosen.ndim and x.ndim and x.flags.c_contiguous:
+    if chosen.ndim and x.ndim and x.size and x.flags.c_contiguous:
         if chosen.dtype == INT64:
             return x.take(chosen, 0)
-        if x.ndim > 1 and chosen.shape == x.shape[:1]:
-            return x.take(chosen.nonzero()[0], 0)
+        if x.ndim > chosen.ndim and chosen.shape == x.shape[: chosen.ndim]:
+            return x.reshape(-1, *x.shape[chosen.ndim :]).take(np.flatnonzero(chosen), 0)
     return np.array(x[chosen], x.dtype, copy=not chosen.ndim or None)
 
 

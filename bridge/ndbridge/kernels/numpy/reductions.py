@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge.kernels.numpy.summation import matrix_product, running, total, wide_total
+from ndbridge.kernels.numpy.summation import matrix_product, reduced, running, total, wide_total
 from ndbridge.memory.dtypes import (
     COMPLEX64,
     FLOAT32,
@@ -36,7 +36,7 @@ def sum_(x: Array, axes: Ints | None, keep_dims: bool) -> Any:
         return total(x, along, keep_dims)
     if x.dtype in HALVES:
         return wide_total(x, along, keep_dims, x.dtype, np.asarray, np.asarray)
-    return x.sum(along, INT64, keepdims=keep_dims)
+    return reduced(np.add, x, along, INT64, keep_dims)
 
 
 @kernel("numpy", NUMBERS)
@@ -65,7 +65,7 @@ def extreme(choose: np.ufunc, x: Array, axes: tuple[int, ...], keep_dims: bool) 
         # NumPy pays for each row that it starts. A copy with long rows costs less.
         columns = reduce(x.reshape(-1, x.shape[-1]).T.copy(), 0)
         return columns.reshape(x.shape[:-1] + (1,) * keep_dims)
-    return reduce(x, axes, None, None, keep_dims)
+    return reduced(choose, x, axes, x.dtype, keep_dims)
 
 
 @kernel("numpy", ORDERED)

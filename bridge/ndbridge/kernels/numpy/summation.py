@@ -19,13 +19,34 @@ _PAIRWISE_RUN = 8192
 """How many adjacent terms NumPy is sure to add pairwise: the size of its buffer."""
 _PRODUCT_RUN = 4096
 """How many products BLAS may add. It keeps several sums at once."""
+_MANY, _FEW_COLUMNS = 4096, 4
 _SINGLE = frozenset({FLOAT32, COMPLEX64})
 _add_up: Callable[..., Any] = np.add.reduce
+
+
+def reduced(
+    combine: np.ufunc, x: Array, axes: tuple[int, ...], dtype: DType, keep_dims: bool
+) -> Any:
+    """Is `combine.reduce`, but takes short rows by column: NumPy pays for each that it starts."""
+    reduce: Callable[..., Any] = combine.reduce
+    last = x.ndim - 1
+    is_narrow = x.size > _MANY and last > 0 and 1 < x.shape[last] <= _FEW_COLUMNS
+    if not is_narrow or len(axes) == x.ndim or abs(x.strides[last]) != x.itemsize:
+        return reduce(x, axes, dtype, None, keep_dims)
+    columns = np.moveaxis(x, last, 0)
+    if last not in axes:
+        return np.stack([reduce(column, axes, dtype, None, keep_dims) for column in columns], -1)
+    result = combine(columns[0], columns[1], dtype=dtype)
+    for column in columns[2:]:
+        combine(result, column, out=result, dtype=dtype)
+    return reduce(result[..., None], axes, dtype, None, keep_dims)
 
 
 def total(x: Array, axes: tuple[int, ...], keep_dims: bool = False) -> Any:
     """Adds up `axes`, which count from the front. `x` is not of 16-bit floats."""
     safe_size = _CHAIN * _PAIRWISE_RUN if x.ndim == 1 else _CHAIN
+    if x.size > _MANY and x.dtype not in _SINGLE:
+        return reduced(np.add, x, axes, x.dtype, keep_dims)
     if x.size <= safe_size or x.dtype not in _SINGLE or _chain_length(x, axes) <= _CHAIN:
         return _add_up(x, axes, None, None, keep_dims)
     # Laying slabs of the longest axis on each other leaves few enough terms to add in float64.
