@@ -11,7 +11,7 @@ import ai.djl.translate.ArgumentsUtil;
 import ai.djl.translate.NoBatchifyTranslator;
 import ai.djl.translate.TranslatorContext;
 
-import org.ndbridge.internal.OcrImages;
+import org.ndbridge.internal.model.Pixels;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -48,7 +48,7 @@ public class PpFaceDetectionTranslator implements NoBatchifyTranslator<Image, De
     public NDList processInput(TranslatorContext context, Image image) {
         int width = Math.max(1, (int) (image.getWidth() * shrink));
         int height = Math.max(1, (int) (image.getHeight() * shrink));
-        NDArray batch = OcrImages.toBatch(context, image, width, height);
+        NDArray batch = Pixels.toBatch(image, context.getNDManager(), width, height).flip(1);
         return new NDList(
                 NDImageUtils.normalize(batch, MEAN, new float[] {SPREAD, SPREAD, SPREAD}));
     }

@@ -3,14 +3,13 @@ package ai.djl.paddlepaddle.zoo.cv.objectdetection;
 import ai.djl.modality.cv.Image;
 import ai.djl.modality.cv.output.BoundingBox;
 import ai.djl.modality.cv.output.DetectedObjects;
-import ai.djl.modality.cv.util.NDImageUtils;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.translate.ArgumentsUtil;
 import ai.djl.translate.NoBatchifyTranslator;
 import ai.djl.translate.TranslatorContext;
 
-import org.ndbridge.internal.OcrImages;
+import org.ndbridge.internal.OcrSteps;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -25,9 +24,6 @@ import java.util.Map;
 public class PpWordDetectionTranslator implements NoBatchifyTranslator<Image, DetectedObjects> {
 
     private static final int STRIDE = 32;
-    private static final float THRESHOLD = 0.3f;
-    private static final float[] MEAN = {0.485f, 0.456f, 0.406f};
-    private static final float[] STD = {0.229f, 0.224f, 0.225f};
 
     private final int maxLength;
 
@@ -49,13 +45,13 @@ public class PpWordDetectionTranslator implements NoBatchifyTranslator<Image, De
                 Math.min(1, (double) maxLength / Math.max(image.getWidth(), image.getHeight()));
         int width = toStride(image.getWidth() * scale);
         int height = toStride(image.getHeight() * scale);
-        NDArray batch = OcrImages.toBatch(context, image, width, height);
-        return new NDList(NDImageUtils.normalize(batch, MEAN, STD));
+        return new NDList(OcrSteps.of(context, "det").toBatch(context, image, width, height));
     }
 
     @Override
     public DetectedObjects processOutput(TranslatorContext context, NDList outputs) {
-        NDArray text = outputs.singletonOrThrow().get(0, 0).gt(THRESHOLD);
+        float threshold = OcrSteps.of(context, "det").threshold();
+        NDArray text = outputs.singletonOrThrow().get(0, 0).gt(threshold);
         boolean[] cells = text.toBooleanArray();
         int columns = (int) text.size(1);
         boolean[][] grid = new boolean[(int) text.size(0)][];

@@ -10,30 +10,20 @@ import ai.djl.translate.NoopTranslator;
 import ai.djl.translate.TranslateException;
 import ai.djl.translate.TranslatorContext;
 
-import org.ndbridge.internal.OcrImages;
+import org.ndbridge.internal.OcrSteps;
 
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
-import java.util.regex.Pattern;
+import java.util.List;
 
 /**
- * Reads one line of text with a PaddleOCR recognition model. Its folder must have the dictionary
- * {@code ppocr_keys_v1.txt}: UTF-8, with one symbol a line.
+ * Reads one line of text with a PaddleOCR recognition model. Its dictionary is in its {@code
+ * inference.yml}, in a file such as {@code ppocr_keys_v1.txt} beside it, or in its ONNX metadata.
  */
 public class PpWordRecognitionTranslator implements NoBatchifyTranslator<Image, String> {
 
-    private static final String DICTIONARY = "ppocr_keys_v1.txt";
+    private static final String PART = "rec";
     private static final int MIN_WIDTH = 320;
     private static final int MAX_WIDTH = 8192;
-
-    /** A line's first character stays, because a space can be a symbol too. */
-    private static final Pattern TRAILING_SPACE = Pattern.compile("(?<!^)[ \t]+$");
-
-    private volatile String[] symbols;
 
     /** The width of a model that takes no other, or 0. */
     private volatile int onlyWidth;
@@ -43,55 +33,40 @@ public class PpWordRecognitionTranslator implements NoBatchifyTranslator<Image, 
 
     @Override
     public void prepare(TranslatorContext context) throws IOException {
-        try (InputStream in = context.getModel().getArtifact(DICTIONARY).openStream()) {
-            ByteBuffer bytes = ByteBuffer.wrap(in.readAllBytes());
-            String text = StandardCharsets.UTF_8.newDecoder().decode(bytes).toString();
-            symbols =
-                    Arrays.stream(text.replaceFirst("^\uFEFF", "").split("\r?\n"))
-                            .map(line -> TRAILING_SPACE.matcher(line).replaceFirst(""))
-                            .toArray(String[]::new);
-        } catch (CharacterCodingException e) {
-            throw new IOException(DICTIONARY + " is not UTF-8: save it again as UTF-8", e);
-        }
         onlyWidth = findOnlyWidth(context);
     }
 
     @Override
     public NDList processInput(TranslatorContext context, Image line) {
+        OcrSteps steps = OcrSteps.of(context, PART);
         return onlyWidth > 0
-                ? OcrImages.toLine(context, line, onlyWidth, onlyWidth)
-                : OcrImages.toLine(context, line, MIN_WIDTH, MAX_WIDTH);
+                ? steps.toLine(context, line, onlyWidth, onlyWidth)
+                : steps.toLine(context, line, MIN_WIDTH, MAX_WIDTH);
     }
 
-    /** Decodes CTC: class 0 is the blank, then come the symbols, and then perhaps a space. */
+    /** Decodes CTC, in which a run of one class is one symbol, and the blank is an empty one. */
     @Override
     public String processOutput(TranslatorContext context, NDList outputs) {
-        NDArray steps = outputs.singletonOrThrow().get(0);
-        long spare = steps.size(1) - symbols.length;
-        if (spare != 1 && spare != 2) {
-            throw new IllegalArgumentException(
-                    String.format(
-                            "%s has %d lines, which does not fit a model of %d classes",
-                            DICTIONARY, symbols.length, steps.size(1)));
-        }
+        NDArray scores = outputs.singletonOrThrow().get(0);
+        List<String> symbols = OcrSteps.of(context, PART).symbols(scores.size(1));
         StringBuilder text = new StringBuilder();
         long previous = 0;
-        for (long best : steps.argMax(1).toLongArray()) {
-            if (best != 0 && best != previous) {
-                text.append(best > symbols.length ? " " : symbols[(int) best - 1]);
+        for (long best : scores.argMax(1).toLongArray()) {
+            if (best != previous) {
+                text.append(symbols.get((int) best));
             }
             previous = best;
         }
-        return text.toString();
+        return OcrSteps.inLogicalOrder(text.toString().strip());
     }
 
     /** PaddleOCR 2.0 declares 100 for models that take any width, so only a run can tell. */
     private static int findOnlyWidth(TranslatorContext context) {
-        int declared = (int) OcrImages.declaredSize(context).get(1);
+        int declared = (int) OcrSteps.declaredSize(context).get(1);
         if (declared < 1) {
             return 0;
         }
-        Shape wider = new Shape(1, 3, OcrImages.lineHeight(context), declared + MIN_WIDTH);
+        Shape wider = new Shape(1, 3, OcrSteps.of(context, PART).height(), declared + MIN_WIDTH);
         try (Predictor<NDList, NDList> trial =
                 context.getModel().newPredictor(new NoopTranslator())) {
             trial.predict(new NDList(context.getNDManager().zeros(wider))).close();

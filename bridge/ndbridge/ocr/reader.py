@@ -1,0 +1,176 @@
+"""Reads one page: finds its lines, tells which way is up, reads them, and orders them."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+
+from ndbridge.memory.dtypes import Array
+from ndbridge.ocr import bidi, search
+from ndbridge.ocr.angles import AngleModel
+from ndbridge.ocr.detection import Detector
+from ndbridge.ocr.document import Line, Page
+from ndbridge.ocr.layout.order import reading_order
+from ndbridge.ocr.recognition import Reading, Recognizer
+from ndbridge.ocr.strips import Strip, main_direction
+
+_LEAST_CONFIDENCE = 0.5
+_SURE, _DOUBTFUL = 0.95, 0.85
+_MOST_SAMPLES, _SAMPLE_HEIGHTS = 7, 5
+_TIGHTEST, _LOOSEST = 0.55, 1.3
+
+
+class Map(Protocol):
+    """Like `map`, perhaps on several threads. It may end the work by raising."""
+
+    def __call__(
+        self, function: Callable[[Any], Any], items: Iterable[Any], /
+    ) -> Iterable[Any]: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Reader:
+    """Several threads may use it."""
+
+    detector: Detector
+    recognizer: Recognizer
+    angles: AngleModel | None
+
+    def read(self, page: Array, number: int, each: Map = map) -> Page:
+        """Reads RGB pixels, and keeps none."""
+        strips = sorted(search.find_lines(self.detector, page), key=lambda strip: -strip.length)
+        direction = main_direction(strips)
+        strips = [_along(strip, direction) for strip in strips]
+        is_upright, squeeze = self._sample(page, strips, direction, each)
+        if not is_upright:
+            direction, strips = -direction, [strip.flipped() for strip in strips]
+        read = each(functools.partial(self._read_line, page, direction, squeeze), strips)
+        found = _without_noise(list(read), direction)
+        lines = [_line(strip, reading, page) for strip, reading in found]
+        placed = [(strip, line.text) for (strip, _), line in zip(found, lines, strict=True)]
+        rows = [[lines[at] for at in row] for row in reading_order(page, direction, placed)]
+        text = "\n".join(" ".join(line.text for line in row) for row in rows)
+        ordered = tuple(line for row in rows for line in row)
+        return Page(number, page.shape[1], page.shape[0], text, ordered)
+
+    def _sample(
+        self, page: Array, strips: list[Strip], direction: complex, each: Map
+    ) -> tuple[bool, float]:
+        """Reads bits of the longest lines both ways up, until one way is clearly the better.
+
+        Returns whether that is `direction`, and how far this print can be squeezed.
+        """
+        upright: list[Reading] = []
+        flipped: list[Reading] = []
+        lead, width = 0.0, _SAMPLE_HEIGHTS * self.recognizer.height
+        for strip in [x for x in strips if _is_along(x, direction)][:_MOST_SAMPLES]:
+            line = self._cut(page, strip)
+            line = line[:, max(0, line.shape[1] - width) // 2 :][:, :width]
+            up, down = each(self.recognizer.read, [line, _flipped(line)])
+            upright, flipped = [*upright, up], [*flipped, down]
+            lead += _merit(up) - _merit(down)
+            if len(upright) > 1 and abs(lead) > 0.5:
+                break
+        # Text that reads alike both ways, such as 808, is taken to be upright.
+        is_upright = lead > -0.03
+        sure = [x for x in (upright if is_upright else flipped) if x.confidence > 0.9]
+        squeeze = np.mean([each.need for each in sure]) if sure else 1
+        return is_upright, float(np.clip(squeeze, _TIGHTEST, _LOOSEST))
+
+    def _read_line(
+        self, page: Array, direction: complex, squeeze: float, strip: Strip
+    ) -> tuple[Strip, Reading]:
+        """Reads a line the quick way, and if that leaves a doubt, in the other ways too."""
+        line = self._cut(page, strip)
+        is_short = strip.length < 4 * strip.height
+        squeeze = 1 if is_short else squeeze
+        best = self.recognizer.read(line, squeeze)
+        if best.need > 1.15 * squeeze:  # Its print is narrower than the page's.
+            best = self.recognizer.read(line, min(best.need, _LOOSEST))
+        if len(best.text) == 1 and _is_edge(line):
+            return strip, Reading()
+        is_along = _is_along(strip, direction)
+        if is_along and not self._may_be_flipped(line, best, is_short):
+            return strip, best
+        # A line that runs with the page stays so, unless another way is clearly better.
+        ways = [(_merit(best) + 0.15 * is_along, strip, best)]
+        for other in [strip.flipped()] + [strip.turned(direction)] * (is_short and not is_along):
+            reading = self.recognizer.read(self._cut(page, other))
+            ways.append((_merit(reading) + 0.15 * (other.direction == direction), other, reading))
+        return max(ways, key=lambda way: way[0])[1:]
+
+    def _may_be_flipped(self, line: Array, reading: Reading, is_short: bool) -> bool:
+        if reading.confidence < _DOUBTFUL or (reading.need < 0.2 and not is_short):
+            return True
+        if self.angles is None or (is_short and reading.confidence > _SURE):
+            return False
+        return self.angles.upside_down(line) > 0.9 and reading.confidence < 0.98
+
+    def _cut(self, page: Array, strip: Strip) -> Array:
+        """Faint or dim print gets the full range of levels."""
+        line = strip.cut(page, self.recognizer.height)
+        low, high = int(line.min()), int(line.max())
+        if high - low > 160:
+            return line
+        gain = 255 / max(high - low, 16)
+        return cv2.convertScaleAbs(line, alpha=gain, beta=-gain * low)
+
+
+def _without_noise(
+    lines: list[tuple[Strip, Reading]], direction: complex
+) -> list[tuple[Strip, Reading]]:
+    """A bit of a drawing may read as a letter or two, in a size or a direction of its own."""
+    lines = [x for x in lines if x[1].text and x[1].confidence >= _LEAST_CONFIDENCE]
+    heights = [strip.height for strip, reading in lines if len(reading.text) > 3]
+    usual = float(np.median(heights)) if heights else None
+
+    def is_text(strip: Strip, reading: Reading) -> bool:
+        is_usual = usual is None or 0.6 < strip.height / usual < 2
+        is_usual = is_usual and (strip.direction / direction).real > 0.9
+        return is_usual or len(reading.text) > 3 or reading.confidence > 0.9
+
+    return [line for line in lines if is_text(*line)]
+
+
+def _is_along(strip: Strip, direction: complex) -> bool:
+    return abs((strip.direction / direction).imag) < 0.35
+
+
+def _along(strip: Strip, direction: complex) -> Strip:
+    """Has a strip run with the page, as far as it can. One that is short has no way of its own."""
+    if strip.length < 1.6 * strip.height:
+        extent = (strip.corners() - strip.centre) / direction
+        is_slanted = abs(((strip.direction / direction) ** 2).imag) > 0.3
+        length, height = np.ptp([extent.real, extent.imag], 1) * (0.85 if is_slanted else 1)
+        return Strip(strip.centre, direction, float(length), float(height))
+    turn = strip.direction / direction
+    return strip.flipped() if turn.real + 0.5 * turn.imag < 0 else strip
+
+
+def _is_edge(line: Array) -> bool:
+    """Tells whether one side is all dark and the other all light. Such an edge would be a 1."""
+    for levels in line, line.swapaxes(0, 1):
+        fifth = max(1, len(levels) // 5)
+        one, other = (np.percentile(side, [10, 90]) for side in (levels[:fifth], levels[-fifth:]))
+        if max(one[0] - other[1], other[0] - one[1]) > np.ptp(line) / 4:
+            return True
+    return False
+
+
+def _flipped(line: Array) -> Array:
+    return cv2.rotate(line, cv2.ROTATE_180)
+
+
+def _merit(reading: Reading) -> float:
+    """A recognizer that cannot read a line often gives a few characters, of which it is sure."""
+    return reading.confidence * min(1, 0.5 + 1.5 * reading.need)
+
+
+def _line(strip: Strip, reading: Reading, page: Array) -> Line:
+    corners = strip.corners()
+    x, y = np.clip(corners.real, 0, page.shape[1]), np.clip(corners.imag, 0, page.shape[0])
+    points = tuple(zip(x.round(1).tolist(), y.round(1).tolist(), strict=True))
+    return Line(bidi.logical(reading.text), round(min(reading.confidence, 1), 4), points)
