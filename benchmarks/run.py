@@ -10,6 +10,7 @@ import calls
 import compiled_models
 import endurance
 import fine_tuning
+import ocr_pages
 import pipelines
 import python_models
 import startup
@@ -24,6 +25,7 @@ GROUPS = {
     "Training": training,
     "Fine-tuning": fine_tuning,
     "Models": compiled_models,
+    "OCR": ocr_pages,
     "Python models": python_models,
     "Start-up": startup,
     "Long runs": endurance,

@@ -10,7 +10,7 @@ from support import ROOT
 
 PYTHON = ROOT / "bridge" / "ndbridge"
 PYTHON_ROOMS = (
-    "system environment memory ops kernels gradients array programs models jvm testing".split()
+    "system environment memory ops kernels gradients array programs ocr models jvm testing".split()
 )
 JVM_ROOMS = ["calls", "hosting", "driving"]
 JAVA = ROOT / "java" / "engine" / "org" / "ndbridge" / "internal"

@@ -23,20 +23,24 @@ if TYPE_CHECKING:
     from ndbridge.jvm.driving.translation import Classification, Detection, NamedEntity
     from ndbridge.jvm.hosting.startup import start_jvm
     from ndbridge.memory.context import set_memory_limit
+    from ndbridge.ocr.document import Document, Line, Page
     from ndbridge.ops.custom import register_op
 
 __all__ = [
     "Classification",
     "ClosedError",
     "Detection",
+    "Document",
     "GradientCollector",
     "GradientError",
+    "Line",
     "MalformedModelError",
     "Model",
     "ModelError",
     "NDArray",
     "NDManager",
     "NamedEntity",
+    "Page",
     "Stream",
     "TensorSpec",
     "__version__",
@@ -69,6 +73,7 @@ _MODULES = {
     "jvm.driving.translation": "Classification Detection NamedEntity",
     "jvm.hosting.startup": "start_jvm",
     "memory.context": "set_memory_limit",
+    "ocr.document": "Document Line Page",
     "ops.custom": "register_op",
 }
 

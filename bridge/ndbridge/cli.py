@@ -19,6 +19,7 @@ from ndbridge.jvm.driving.driver import Model, load_model
 from ndbridge.jvm.hosting import classpath
 from ndbridge.memory.dtypes import BFLOAT16, FLOAT32, Array, cast, name_of
 from ndbridge.models.binding import binds_by_name
+from ndbridge.models.ocr import command as ocr
 
 _Named: TypeAlias = Sequence[tuple[str | None, Array]]
 _TIMED_RUNS = 5
@@ -86,6 +87,8 @@ def _parser() -> argparse.ArgumentParser:
         help="also run a Paddle model compiled and on Paddle, and print the difference and times",
     )
     run.set_defaults(command=_run)
+
+    ocr.add_to(commands)
 
     selftest = commands.add_parser(
         "selftest", parents=[jars], help="try to crash this set-up, with and without protections"

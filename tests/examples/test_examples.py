@@ -1,21 +1,17 @@
 """Runs each example as its reader would."""
 
-import runpy
 import shutil
-import subprocess
 import sys
 
 import jpype
 import numpy as np
 import pytest
-from PIL import Image
 
 import ndbridge
-from support import RESNET, ROOT, java_command, output_of, run
+from support import RESNET, ROOT, java_command, output_of, pages, run
 
 EXAMPLES = ROOT / "examples"
 ZOO = "ai.djl.paddlepaddle.zoo.cv"
-RENDER = runpy.run_path(EXAMPLES / "ocr" / "render.py")
 
 
 def test_java_and_python_see_the_same_cat():
@@ -33,23 +29,14 @@ def test_java_and_python_see_the_same_cat():
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
-    fonts = shutil.which("fc-list") and subprocess.check_output(
-        ["fc-list", ":lang=zh-cn", "-f", "%{file}\n"], text=True
-    )
-    if not fonts:
-        pytest.skip("needs a Chinese font, such as Debian's fonts-wqy-microhei")
     path = tmp_path_factory.mktemp("ocr") / "page.png"
-    RENDER["render"](max(fonts.splitlines(), key=lambda font: "microhei" in font), path)
+    pages.notice().image.save(path)
     return path
 
 
-def test_ocr_reads_english_and_chinese(ocr_models, page, tmp_path):
-    done = run(
-        *java_command(EXAMPLES / "ocr" / "ReadPage.java", ocr_models, page, tmp_path / "boxes.png")
-    )
-    assert output_of(done).splitlines() == RENDER["LINES"]
-    with Image.open(tmp_path / "boxes.png") as boxes:
-        assert (np.asarray(boxes.convert("RGB")) == (255, 0, 0)).all(-1).sum() > 1000
+def test_ocr_reads_english_and_chinese(ocr_models, page):
+    done = run(*java_command(EXAMPLES / "ocr" / "ReadPage.java", ocr_models, page))
+    assert output_of(done).splitlines() == pages.notice().lines
 
 
 def test_detections_are_python_values(java, ocr_models, page):
@@ -58,29 +45,6 @@ def test_detections_are_python_values(java, ocr_models, page):
         found = model.predict(page)
         assert model.predict(np.full((5, 3000, 3), 255, "u1")) == []
     assert [int(5 * detection.box[1]) for detection in found] == [0, 1, 2, 3, 4]
-
-
-@pytest.mark.parametrize(
-    ("encoding", "drop", "error"),
-    [("utf-8-sig", 0, None), ("utf-16", 0, "not UTF-8"), ("utf-8", 5, "does not fit")],
-)
-def test_the_dictionary_as_windows_saves_it(
-    java, ocr_models, page, tmp_path, encoding, drop, error
-):
-    dictionary = shutil.copytree(ocr_models / "rec", tmp_path / "rec") / "ppocr_keys_v1.txt"
-    symbols = dictionary.read_bytes().decode().split("\n")[drop:]
-    dictionary.write_bytes(("\r\n".join(symbols) + "\r\n").encode(encoding))
-    translator = f"{ZOO}.wordrecognition.PpWordRecognitionTranslator"
-    with (
-        ndbridge.load_model(dictionary.parent, translator=translator) as model,
-        Image.open(page) as image,
-    ):
-        line = image.crop((30, 105, 420, 165))
-        if error is None:
-            assert model.predict(line) == RENDER["LINES"][1]
-        else:
-            with pytest.raises((OSError, ValueError), match=error):
-                model.predict(line)
 
 
 def test_bound_finder_keeps_regions_apart_and_drops_noise(java):

@@ -30,7 +30,7 @@ PATH = re.compile(r"(?<![\w/.-])(?:bridge|examples|java|scripts|tests)/[\w/.-]*\
 COMMANDS = {
     "make demo": "examples/test_examples.py::test_java_and_python_see_the_same_cat",
     "resnet/classify.py": "examples/test_examples.py::test_java_and_python_see_the_same_cat",
-    "examples/ocr/": "examples/test_examples.py::test_ocr_reads_english_and_chinese",
+    "ndbridge ocr": "models/ocr/test_command.py::test_json_and_boxes_of_each_file",
     "examples/tickets/": "examples/test_examples.py::test_tickets_are_triaged_from_java",
     "examples/train/": "examples/test_examples.py::test_training_reaches_95_percent_on_digits",
     "examples/fine-tune/": (

@@ -1,14 +1,13 @@
 """Makes what suite.py reads, in build/platforms. The files serve every platform."""
 
 import os
-import runpy
 import shutil
 import subprocess
 
 import paddle
 
 from ndbridge.jvm.hosting.classpath import engine_jars
-from support import ROOT, models
+from support import ROOT, models, pages
 
 TARGET = ROOT / "build" / "platforms"
 
@@ -22,7 +21,6 @@ javac = ["javac", "--release", "11", "-cp", os.pathsep.join(engine_jars())]
 sources = [ROOT / "tests/platforms/Checks.java", ROOT / "examples/ocr/ReadPage.java"]
 subprocess.run([*javac, "-d", TARGET / "classes", *sources], check=True)
 
-page = runpy.run_path(ROOT / "examples/ocr/render.py")
-font = subprocess.check_output(["fc-match", "-f", "%{file}", "WenQuanYi Micro Hei"], text=True)
-page["render"](font, TARGET / "page.png")
-(TARGET / "page.txt").write_text("\n".join(page["LINES"]), "utf-8")
+page = pages.notice()
+page.image.save(TARGET / "page.png")
+(TARGET / "page.txt").write_text(page.text, "utf-8")

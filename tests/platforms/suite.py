@@ -163,7 +163,7 @@ def test_the_kit_reads_the_text_of_an_isolated_process(monkeypatch):
 
 def test_ocr_reads_a_page(home):
     models = shutil.copytree(PREPARED / "ocr", home / "ocr")
-    text = java("ReadPage", models, PREPARED / "page.png", home / "boxes.png")
+    text = java("ReadPage", models, PREPARED / "page.png")
     assert text.splitlines() == (PREPARED / "page.txt").read_text("utf-8").splitlines()
 
 

@@ -6,8 +6,29 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 FILTERS = np.cos(np.arange(108, dtype="f4")).reshape(4, 3, 3, 3)
+DETECTOR_YML = """
+PreProcess:
+  transform_ops:
+  - DecodeImage: {channel_first: false, img_mode: BGR}
+  - DetLabelEncode: null
+  - DetResizeForTest: null
+  - NormalizeImage: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225], scale: 1./255.}
+  - ToCHWImage: null
+  - KeepKeys: {keep_keys: [image, shape]}
+PostProcess: {name: DBPostProcess, thresh: 0.2, box_thresh: 0.45, unclip_ratio: 1.4}
+"""
+ANGLE_YML = """
+PreProcess:
+  transform_ops:
+  - ResizeImage: {size: [160, 80]}
+  - NormalizeImage: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225], scale: 0.00392156863}
+  - ToCHWImage: null
+PostProcess:
+  Topk: {topk: 1, label_list: [0_degree, 180_degree]}
+"""
 
 
 def export_all(folder):
@@ -44,6 +65,22 @@ def fetch_onnx_ocr():
     files = {f"v4 {part}": older.rglob(f"*_{part}_infer.onnx") for part in ("det", "cls", "rec")}
     files |= {f"v6 {part}": newer.rglob(f"PP-OCRv6_{part}_small.onnx") for part in ("det", "rec")}
     return {name: next(found) for name, found in files.items()}
+
+
+def fetch_newest_ocr():
+    """Returns a folder with PP-OCRv6 small and an angle model, as .onnx files side by side."""
+    return fetch_onnx_ocr()["v6 det"].parent
+
+
+def declare_ocr(folder, symbols):
+    """Gives det, rec and cls each an inference.yml, as PaddleOCR 3 does."""
+    resize = {"RecResizeImg": {"image_shape": [3, 48, 320]}}
+    before = [{"DecodeImage": {"img_mode": "BGR"}}, {"MultiLabelEncode": None}, resize]
+    after = {"name": "CTCLabelDecode", "character_dict": symbols}
+    rec = {"PreProcess": {"transform_ops": before}, "PostProcess": after}
+    (folder / "rec" / "inference.yml").write_text(yaml.dump(rec, allow_unicode=True), "utf-8")
+    (folder / "det" / "inference.yml").write_text(DETECTOR_YML)
+    (folder / "cls" / "inference.yml").write_text(ANGLE_YML)
 
 
 def convolved(image):

@@ -123,7 +123,7 @@ class Description(NamedTuple):
     inputs: Sequence[tuple[str, Shape | None, str | None]]
     """The name of each, with its shape and the name of its dtype where those are declared."""
     outputs: Sequence[tuple[str, Shape | None, str | None]] = ()
-    kind: Literal["arrays", "callable", "handler"] = "arrays"
+    kind: Literal["arrays", "callable", "handler", "pages"] = "arrays"
     streams: bool = False
     has_sessions: bool = False
     merges: bool = False

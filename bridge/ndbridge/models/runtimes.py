@@ -8,6 +8,7 @@ from ndbridge.environment import requirements
 from ndbridge.models import files
 from ndbridge.models.hub import plans
 from ndbridge.models.interface import Home, Model, Request
+from ndbridge.models.ocr import files as ocr_files
 from ndbridge.models.paddle import files as paddle_files
 from ndbridge.models.python import scripts
 from ndbridge.models.runners import RunnerModel
@@ -69,6 +70,16 @@ def _load_onnx(file: Path, request: Request) -> Model:
     return RunnerModel(OnnxModel(file, request), runs_at_once(request))
 
 
+def _need_ocr(folder: Path, request: Request) -> str | None:
+    return requirements.need("ocr", f"OCR with {folder} needs", gpu=request.gpu is not None)
+
+
+def _load_ocr(folder: Path, request: Request) -> Model:
+    from ndbridge.models.ocr.model import OcrModel
+
+    return OcrModel(folder, request, load_here)
+
+
 def _tune_paddle(file: Path, request: Request) -> Model:
     from ndbridge.models.tuning import model, paddle
 
@@ -98,6 +109,7 @@ def _load_python(file: Path, request: Request) -> Model:
 
 
 RUNTIMES = (
+    Runtime("ocr", "OCR's models det and rec", ocr_files.find_folder, _need_ocr, _load_ocr),
     Runtime(
         "paddle",
         "a Paddle program, such as inference.json, inference.pdmodel or __model__",
@@ -138,6 +150,12 @@ def choose(request: Request) -> tuple[Runtime, Path]:
         f"{request.path} has no model{named}: {_contents(request.path)}. What would load is "
         + "; or ".join(runtime.takes for runtime in RUNTIMES if runtime.takes)
     )
+
+
+def load_here(request: Request) -> tuple[Model, Path]:
+    """Loads a part of another model, whose packages are there. Returns it and its file."""
+    runtime, file = choose(request)
+    return runtime.load(file, request), file
 
 
 def _contents(path: Path) -> str:

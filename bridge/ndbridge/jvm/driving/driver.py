@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ndbridge.array import frames
 from ndbridge.errors import ClosedError
 from ndbridge.jvm.driving import codecs, signature, translation
+from ndbridge.jvm.driving.documents import DocumentCodec
 from ndbridge.jvm.driving.exceptions import python_errors
 from ndbridge.jvm.driving.hub import HubCodec
 from ndbridge.jvm.driving.interop import java
@@ -44,6 +45,8 @@ class Model:
         self._codec: codecs.Codec
         if translator is not None:
             self._codec = translator
+        elif hasattr(block, "takesValues") and block.readsPages():
+            self._codec = DocumentCodec(model)
         elif hasattr(block, "takesValues") and len(block.task()):
             self._codec = HubCodec(model)
         elif hasattr(block, "takesValues") and block.takesValues():
@@ -59,6 +62,7 @@ class Model:
         them, and returns a NumPy array or a tuple of several. A Python model also takes and
         returns plain values, and one that is a generator gives a `Stream`.
         With a translator it takes one value, such as an image or a text, and returns plain values.
+        OCR takes a file or a picture, and returns a `Document`.
         """
         return _by_position(self._run(inputs, named))
 
@@ -90,7 +94,9 @@ class Model:
             named = dict(self._codec.streaming(named))
         with self._lock, python_errors(), contextlib.ExitStack() as resources:
             request = self._codec.encode(inputs, named, self._new_manager(resources))
-            if (
+            if isinstance(self._codec, DocumentCodec):
+                output = self._codec.pages(request)
+            elif (
                 isinstance(self._codec, codecs.TranslatorCodec)
                 and self._predictor.supportsStreaming()
             ):

@@ -27,7 +27,7 @@ class HubCodec(ValueCodec):
         return {"stream": True, **named} if self._task is tasks.GENERATION else named
 
     def encode(self, inputs: Sequence[Any], named: Mapping[str, Any], manager: Any) -> Any:
-        given = [*map(_simplified, inputs), *map(_simplified, named.values())]
+        given = [*map(simplified, inputs), *map(simplified, named.values())]
         values, names = plain.to_plain_java(given, manager), java("java.util.ArrayList")()
         for name in (*[None] * len(inputs), *named):
             names.add(name)
@@ -57,7 +57,7 @@ class HubCodec(ValueCodec):
         )
 
 
-def _simplified(value: Any) -> Any:
+def simplified(value: Any) -> Any:
     """Returns what Java can carry of a path, an open file, a PIL image or a column of texts."""
     if isinstance(value, os.PathLike):
         return os.path.abspath(value)

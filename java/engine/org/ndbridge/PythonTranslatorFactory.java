@@ -48,7 +48,7 @@ public final class PythonTranslatorFactory implements TranslatorFactory {
             throws TranslateException {
         PythonBlock block =
                 model.getBlock() instanceof PythonBlock ? (PythonBlock) model.getBlock() : null;
-        if (block != null && block.isHandler()) {
+        if (block != null && (block.isHandler() || block.readsPages())) {
             return new ValueTranslator<>(output, null);
         }
         if (block != null && !block.task().isEmpty()) {

@@ -9,6 +9,7 @@ from ndbridge.jvm.calls.remotes import Remote
 from ndbridge.models.hub import fetching, tasks
 from ndbridge.models.hub.repository import Repository
 from ndbridge.models.interface import Form, Request, WorkerCounts
+from ndbridge.models.ocr import defaults
 from ndbridge.models.serving import Reply, ServedLane, ServedModel
 
 JavaForm = Annotated[Form, "String"]
@@ -65,6 +66,8 @@ def _begin(model: Remote, lane: int, ticket: int) -> tuple[ServedModel, ServedLa
 @service
 def fetch_model(url: str, options: dict[str, str], arguments: dict[str, str]) -> Fetched:
     """Downloads what is needed of a model of the hub."""
+    if url.startswith(defaults.SCHEME):
+        return Fetched(defaults.fetch(url), False)
     folder = fetching.provide(url, options, arguments)
     return Fetched(folder, Repository(Path(folder)).task() is tasks.RERANKING)
 

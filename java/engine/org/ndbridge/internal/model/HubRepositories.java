@@ -1,5 +1,6 @@
 package org.ndbridge.internal.model;
 
+import ai.djl.engine.Engine;
 import ai.djl.engine.EngineException;
 import ai.djl.repository.AbstractRepository;
 import ai.djl.repository.Artifact;
@@ -22,7 +23,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Serves {@code hf://owner/name@revision}. The hub's own client downloads, in Python. */
+/**
+ * Serves {@code hf://owner/name@revision}, and OCR's {@code ocr://small}. The hub's own client
+ * downloads, in Python.
+ */
 public final class HubRepositories implements RepositoryFactory {
 
     /** Called by DJL's service loader. */
@@ -30,7 +34,7 @@ public final class HubRepositories implements RepositoryFactory {
 
     @Override
     public Set<String> getSupportedScheme() {
-        return Set.of("hf");
+        return Set.of("hf", "ocr");
     }
 
     @Override
@@ -80,6 +84,7 @@ public final class HubRepositories implements RepositoryFactory {
 
         @Override
         public void prepare(Artifact unused, Progress progress) throws IOException {
+            Engine.getEngine(Names.OWN); // Which starts Python, if nothing has yet.
             Map<String, Object> given = artifact.given;
             Map<String, String> texts = new HashMap<>();
             given.forEach((key, value) -> texts.put(key, String.valueOf(value)));

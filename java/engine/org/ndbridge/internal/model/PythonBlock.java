@@ -104,6 +104,11 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
         return loaded.kind.equals("handler");
     }
 
+    /** Tells whether the model is OCR. */
+    public boolean readsPages() {
+        return loaded.kind.equals("pages");
+    }
+
     /** Tells whether the model's callable is declared as a generator. */
     public boolean streams() {
         return loaded.streams;

@@ -26,6 +26,7 @@ import java.util.Properties;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -210,7 +211,7 @@ public final class PythonFolders implements RepositoryFactory {
                     HubFolders.guard(folder, arguments);
                     return serving;
                 }
-                return serving.containsKey("option.entryPoint") || hasScript(folder)
+                return serving.containsKey("option.entryPoint") || takesValues(folder)
                         ? serving
                         : null;
             } catch (IOException | UncheckedIOException e) {
@@ -224,9 +225,10 @@ public final class PythonFolders implements RepositoryFactory {
         }
 
         /** Looks where `search_folders` does: here, and in folders that are nested alone. */
-        private static boolean hasScript(Path folder) throws IOException {
+        private static boolean takesValues(Path folder) throws IOException {
             try (Stream<Path> files = Files.list(folder)) {
-                if (files.anyMatch(Inspected::isModule)) {
+                List<Path> all = files.collect(Collectors.toList());
+                if (all.stream().anyMatch(Inspected::isModule) || OcrFolders.areBothIn(all)) {
                     return true;
                 }
             }
@@ -239,7 +241,7 @@ public final class PythonFolders implements RepositoryFactory {
                                                         .toString()
                                                         .matches("\\..*|__MACOSX"))
                                 .toArray(Path[]::new);
-                return inside.length == 1 && hasScript(inside[0]);
+                return inside.length == 1 && takesValues(inside[0]);
             }
         }
     }

@@ -49,6 +49,9 @@ class ValuePredictor<I, O> extends QueuedPredictor<I, O> {
         if (!block.takesValues() || !(chosen instanceof ValueTranslator)) {
             return null;
         }
+        if (block.readsPages()) {
+            return new OcrPredictor<>(model, (ValueTranslator<I, O>) chosen, device);
+        }
         return block.task().isEmpty()
                 ? new ValuePredictor<>(model, (ValueTranslator<I, O>) chosen, device)
                 : new HubPredictor<>(model, (ValueTranslator<I, O>) chosen, device);
