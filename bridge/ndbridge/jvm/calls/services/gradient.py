@@ -45,7 +45,7 @@ def open_collector(last_was_dropped: bool) -> Remote:
     return remotes.hold(recording, recording.close)
 
 
-@service
+@service(shallow=True)
 def backward(collector: Remote, target: JavaArray) -> None:
     remotes.find(collector, "GradientCollector").backward(target)
 
