@@ -38,6 +38,13 @@ def accumulated(x, y):
     return total
 
 
+def twice(x, y):
+    z = x * 2
+    z[[1, 0, 1]] = y
+    z[::-1, :1] = y[:, 0, :1]
+    return z
+
+
 def picked(x, y):
     z = x * 2
     z._assign_picked(INDEX[:, 0], 1, y)
@@ -107,6 +114,12 @@ CASES = {
     "scalars": (lambda x: (2 / x - x**2) * 2**x, M),
     "to_type": (lambda x: x.to_type("float32").to_type("float64"), M),
     "index": (lambda x: [x[::-1, None, 1:], x[:, INDEX], x[MASK], x[1, 2], x[:0].sum()], M),
+    "index of rows": (lambda x: [x[INDEX - 2], x[np.int8([1, 1]), :], x[INDEX[0] % 2, ...]], M),
+    "gather_nd of rows": (method("gather_nd", INDEX[None] - 2), (2, 2, 2)),
+    "take from the end": (method("take", -INDEX), M),
+    "gather from a scalar": (method("gather", np.array([0, 0]), 0), ()),
+    "gather of fewer rows": (method("gather", INDEX[:1], -1), M),
+    "assignment of one element twice": (twice, M, (1, 3, 3)),
     "assignment": (written, M, (2,)),
     "assignment to a constant": (accumulated, M, (2,)),
     "put": (lambda x, y: x.put([5, 0], y), M, (2,)),

@@ -7,7 +7,7 @@ from ndbridge.memory.dtypes import FLOAT64
 from ndbridge.ops.table import Tensor
 
 
-def unless(g: Tensor, mask: Tensor) -> Tensor:
+def _unless(g: Tensor, mask: Tensor) -> Tensor:
     """Returns zero where `mask` holds, and `g` elsewhere."""
     return g._masked(mask.logical_not())
 
@@ -25,10 +25,6 @@ def _flat(g: Tensor) -> Tensor:
     return g._masked(False)
 
 
-def _if_wins(g: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
-    return unless((g / 2)._select(ties, g), loses)
-
-
 def _pow_base(g: Tensor, x: Tensor, other: Tensor) -> Tensor:
     if not other.ndim and other._get() == 2:
         return g * x * other
@@ -40,7 +36,7 @@ def _pow_exponent(g: Tensor, x: Tensor, other: Tensor, result: Tensor) -> Tensor
 
 
 def _if_xlogy_defined(g: Tensor, x: Tensor, other: Tensor) -> Tensor:
-    return unless(g, x.eq(0).logical_and((other <= 0).logical_or(other.is_infinite())))
+    return _unless(g, x.eq(0).logical_and((other <= 0).logical_or(other.is_infinite())))
 
 
 for _name in ("duplicate", "_cast", "_cast_ordered"):
@@ -56,13 +52,13 @@ rule("mod", _same, lambda g, x, other: g * ((x % other - x) / other).round())
 rule("pow", _pow_base, _pow_exponent)
 rule(
     "maximum",
-    lambda g, x, other: _if_wins(g, x < other, x.eq(other)),
-    lambda g, x, other: _if_wins(g, other < x, x.eq(other)),
+    lambda g, x, other: g._maximum_gradient(x, other),
+    lambda g, x, other: g._maximum_gradient(other, x),
 )
 rule(
     "minimum",
-    lambda g, x, other: _if_wins(g, x > other, x.eq(other)),
-    lambda g, x, other: _if_wins(g, other > x, x.eq(other)),
+    lambda g, x, other: g._maximum_gradient(other, x),
+    lambda g, x, other: g._maximum_gradient(x, other),
 )
 rule(
     "atan2",
@@ -76,14 +72,14 @@ rule(
 )
 rule(
     "clip",
-    lambda g, x, low, high: unless(g, (x < low).logical_or(x > high)),
-    lambda g, x, low, high: unless(g._masked(x < low), low > high),
+    lambda g, x, low, high: g._unless_less(x, low)._unless_less(high, x),
+    lambda g, x, low, high: g._masked(x < low)._unless_less(high, low),
     lambda g, x, low, high: g._masked(x.maximum(low) > high),
 )
 rule(
     "_select",
     lambda g, condition: g._masked(condition),
-    lambda g, condition: unless(g, condition),
+    lambda g, condition: _unless(g, condition),
 )
 
 rule("neg", lambda g: -g)

@@ -46,17 +46,39 @@ rule("flip", lambda g, axes: g.flip(axes))
 rule("roll", lambda g, shifts, axes: g.roll([-n for n in as_ints(shifts)], axes))
 rule("tile", lambda g, shapes, repeats, axis: _moved(g, shapes, Tensor.tile, repeats, axis))
 rule("repeat", lambda g, shapes, repeats, axis: _moved(g, shapes, Tensor.repeat, repeats, axis))
-rule("take", lambda g, shapes, index: _moved(g, shapes, Tensor.take, index))
-rule("gather", lambda g, shapes, index, axis: _moved(g, shapes, Tensor.gather, index, axis))
-rule("pick", lambda g, shapes, index, axis: _moved(g, shapes, Tensor.pick, index, axis))
-rule("gather_nd", lambda g, shapes, index: _moved(g, shapes, Tensor.gather_nd, index))
+rule("take", lambda g, shapes, index: _taken(g, shapes[0], index))
 rule(
     "diagonal",
     lambda g, shapes, offset, axis1, axis2: _moved(
         g, shapes, Tensor.diagonal, offset, axis1, axis2
     ),
 )
-rule("sort", lambda g, x, axis: _moved(g, [x.shape], Tensor.gather, x.arg_sort(axis), axis))
+rule("sort", lambda g, x, axis: _gathered(g, x.arg_sort(axis), axis))
+
+
+def _taken(g: Tensor, shape: Shape, index: Tensor) -> Tensor:
+    size = math.prod(shape)
+    return g._sum_at(index % max(size, 1), size).reshape(shape)
+
+
+def _gathered(g: Tensor, index: Tensor, axis: int) -> Scattered:
+    return Scattered(lambda total: total._add_gathered(index, axis, g))
+
+
+rule("gather", _gathered)
+rule("pick", _gathered)
+
+
+@rule_of("_take_along")
+def _take_along(g: Tensor, index: Tensor, axis: int) -> Scattered:
+    return Scattered(lambda total: total._add_along(index, axis, g))
+
+
+@rule_of("gather_nd")
+def _gather_nd(g: Tensor, shapes: list[Shape], index: Tensor) -> Tensor | Scattered:
+    if index.shape[0] == 1 and shapes[0][0]:  # Whole rows, as of an embedding.
+        return _take_along(g, index % shapes[0][0], 0)
+    return _moved(g, shapes, Tensor.gather_nd, index)
 
 
 @rule_of("transpose")
@@ -71,18 +93,25 @@ def _transpose(g: Tensor, axes: Ints | None) -> Tensor:
 def _index(g: Tensor, shapes: list[Shape], index: tuple[Any, ...]) -> Tensor | Scattered:
     if all(map(_gives_view, index)):
         return Scattered(lambda total: total._index(index).addi(g))
+    rows, *rest = index
+    if (
+        type(rows) is np.ndarray
+        and rows.dtype.kind == "i"
+        and rows.size
+        and all(map(_is_all, rest))
+    ):
+        return _take_along(g, g._constant(rows).to_type(INT64) % shapes[0][0], 0)
     return _moved(g, shapes, Tensor._index, index)
+
+
+def _is_all(item: Any) -> bool:
+    return item is ... or (type(item) is slice and item == slice(None))
 
 
 def _gives_view(item: Any) -> bool:
     if type(item) is slice:
         return bool((item.step or 1) > 0)
     return item is None or item is ... or type(item) is int
-
-
-@rule_of("_take_along")
-def _take_along(g: Tensor, index: Tensor, axis: int) -> Scattered:
-    return Scattered(lambda total: total._add_along(index, axis, g))
 
 
 def _pad_value(g: Tensor, shapes: list[Shape], padding: Ints) -> Tensor:

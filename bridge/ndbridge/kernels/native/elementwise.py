@@ -9,7 +9,9 @@ from ndbridge.kernels.numpy.indexing import by_rows
 from ndbridge.memory.dtypes import FLOAT32, Array
 from ndbridge.ops.registry import kernel, register
 
-_ARITHMETIC = "add sub mul div mod maximum minimum clip _select _masked"
+_ARITHMETIC = (
+    "add sub mul div mod maximum minimum clip _select _masked _unless_less _maximum_gradient"
+)
 _ROUNDING = "neg abs sign round floor ceil trunc"
 _FUNCTIONS = (
     "square sqrt exp log log2 log10 xlogy erfinv sin cos tan asin acos atan atan2 sinh cosh"

@@ -84,7 +84,8 @@ def arange(start: float, stop: float | None, step: float, dtype: DTypeLike | Non
     element = as_dtype(("int32" if whole else "float32") if dtype is None else dtype)
     count = max(0, -((start - stop) // step) if whole else math.ceil((stop - start) / step))
     checked_shape(int(count), FLOAT64)
-    return cast(start + np.arange(count) * step, element)
+    counts = np.arange(count)
+    return cast(counts if whole and (start, step) == (0, 1) else start + counts * step, element)
 
 
 @kernel("numpy", ALL)

@@ -108,3 +108,13 @@ def _select(x: Array, condition: Array, other: Array) -> Array:
 def _masked(g: Array, mask: Array) -> Array:
     # Multiplying the bits as integers is several times faster than `np.where`.
     return np.asarray(g.view(f"i{g.itemsize}") * mask).view(g.dtype)
+
+
+@kernel("numpy", FLOATS)
+def _unless_less(g: Array, x: Array, other: Array) -> Array:
+    return _masked(g, ~(x < other))
+
+
+@kernel("numpy", FLOATS)
+def _maximum_gradient(g: Array, x: Array, other: Array) -> Array:
+    return _unless_less(np.where(x == other, g / 2, g), x, other)

@@ -185,6 +185,16 @@ def _add_along(x: Array, index: Array, axis: int, slices: Array) -> None:
     np.moveaxis(x, at, 0)[taken] += _sum_at(terms, sums[places], sums.size).reshape(sums.shape)
 
 
+@kernel("numpy", INEXACT)
+def _add_gathered(x: Array, index: Array, axis: int, values: Array) -> None:
+    target, places = np.atleast_1d(x), _coordinates(x, index.reshape(values.shape), axis)
+    if values.ndim and values.shape[axis] == 1:  # No element occurs twice.
+        target[places] += values
+    elif values.size:
+        positions = np.asarray(np.ravel_multi_index(places, target.shape))
+        target += _sum_at(values, positions, x.size).reshape(target.shape)
+
+
 @kernel("numpy", ALL)
 def boolean_mask(x: Array, mask: Array, axis: int) -> Array:
     start = 0 if mask.shape == x.shape else axis_of(axis, x.ndim)

@@ -265,6 +265,14 @@ class ElementwiseOps(Wrapper):
         """Takes `self` where `mask` is true, and zero elsewhere, even for infinity and NaN."""
 
     @primitive(KEEP, differentiable=False)
+    def _unless_less(self, x: Operand, other: Operand) -> Self:
+        """Takes zero where `x < other`, and `self` elsewhere."""
+
+    @primitive(KEEP, differentiable=False)
+    def _maximum_gradient(self, x: Operand, other: Operand) -> Self:
+        """Like `_unless_less`, and takes half of `self` where the two are equal."""
+
+    @primitive(KEEP, differentiable=False)
     def _digamma(self) -> Self:
         """Returns the derivative of `gammaln`."""
 

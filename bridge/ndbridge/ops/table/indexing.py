@@ -64,6 +64,10 @@ class IndexingOps(ShapeOps):
     def _add_along(self, index: Indices, axis: int, slices: Operand) -> Self:
         """Adds `slices` to those that `_take_along` would return, as often as each occurs."""
 
+    @primitive(KEEP, writes=True, differentiable=False)
+    def _add_gathered(self, index: Indices, axis: int, values: Operand) -> Self:
+        """Like `_add_along`, for the elements that `gather` or `pick` would return."""
+
     @primitive(KEEP, differentiable=False)
     def _sum_at(self, positions: Indices, size: int) -> Self:
         """Returns a vector of `size`, with the sum of the elements that have each position."""

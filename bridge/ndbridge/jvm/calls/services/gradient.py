@@ -23,6 +23,11 @@ def get_gradient(value: JavaArray) -> JavaArray:
 
 
 @service(shallow=True)
+def take_gradient(value: JavaArray) -> JavaArray:
+    return tape.take_gradient(value)
+
+
+@service(shallow=True)
 def stop_gradient(value: JavaArray) -> JavaArray:
     return tape.stop_gradient(value)
 
