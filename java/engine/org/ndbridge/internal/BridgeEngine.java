@@ -7,9 +7,12 @@ import ai.djl.engine.StandardCapabilities;
 import ai.djl.ndarray.NDManager;
 import ai.djl.paddlepaddle.engine.PpEngine;
 import ai.djl.training.GradientCollector;
+import ai.djl.training.ParameterServer;
+import ai.djl.training.optimizer.Optimizer;
 
 import org.ndbridge.internal.array.BridgeManager;
 import org.ndbridge.internal.array.Collector;
+import org.ndbridge.internal.array.Updater;
 import org.ndbridge.internal.call.EngineServices;
 import org.ndbridge.internal.host.ClassPath;
 import org.ndbridge.internal.host.Interpreter;
@@ -96,6 +99,11 @@ public final class BridgeEngine extends PpEngine {
     @Override
     public GradientCollector newGradientCollector() {
         return new Collector();
+    }
+
+    @Override
+    public ParameterServer newParameterServer(Optimizer optimizer) {
+        return new Updater(optimizer);
     }
 
     @Override
