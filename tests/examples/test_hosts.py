@@ -1,15 +1,12 @@
 """The examples that are builds of their own: Spring Boot and Spark, on the published jar."""
 
-import contextlib
 import json
 import os
 import re
 import shutil
 import signal
 import socket
-import subprocess
 import sys
-import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -20,47 +17,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import ndbridge
-from support import JAVA, ROOT, environment, output_of, run
-
-GRADLE = ["sh", ROOT / "scripts" / "gradle", "--quiet"]
+from support import JAVA, ROOT, output_of, run
+from support.hosts import builder, started, wait_for
 
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
-    """Publishes the jar to a scratch repository, and gives a function that builds an example."""
-    scratch = tmp_path_factory.mktemp("builds")
-    repository = f"-Dmaven.repo.local={scratch / 'maven'}"
-    output_of(run(*GRADLE, repository, "publishToMavenLocal"))
-
-    def build(name, *arguments):
-        ignored = shutil.ignore_patterns("build", ".gradle")
-        folder = shutil.copytree(ROOT / "examples" / name, scratch / name, ignore=ignored)
-        output_of(run(*GRADLE, repository, "-p", folder, *arguments, timeout=900))
-        return folder / "build"
-
-    return build
-
-
-@contextlib.contextmanager
-def started(log, *command, **variables):
-    with log.open("w") as file:
-        options = {"stdout": file, "stderr": file, "cwd": log.parent, "start_new_session": True}
-        process = subprocess.Popen(list(map(str, command)), env=environment(**variables), **options)
-    try:
-        yield process
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-def wait_for(find, process, log):
-    deadline = time.monotonic() + 180
-    while not (found := find()):
-        assert process.poll() is None, log.read_text()[-4000:]
-        assert time.monotonic() < deadline, log.read_text()[-4000:]
-        time.sleep(0.02)
-    return found
+    return builder(tmp_path_factory.mktemp("builds"))
 
 
 def port_of(server, log):
