@@ -45,7 +45,7 @@ class GraphSession:
         try:
             rewrites.rewrite(program)
             guards.guard(program, version)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise UnrunnableError(f"one of its nodes is damaged ({error!r})") from error
         self._specs, self._names = specs, [value.name for value in program.graph.inputs]
         self._failures = Failures(program.graph)
