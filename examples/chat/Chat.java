@@ -5,8 +5,9 @@ import ai.djl.repository.zoo.ZooModel;
 import ai.djl.translate.TranslateException;
 
 import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** Holds one conversation with a small language model, and prints each token as it is made. */
@@ -14,24 +15,27 @@ public final class Chat {
 
     private Chat() {}
 
-    /** Takes the model's folder, and then the messages. */
+    /** Takes the messages. */
     @SuppressWarnings("rawtypes")
     public static void main(String[] args) throws IOException, ModelException, TranslateException {
-        Criteria<String, Stream> criteria =
+        Criteria<List, Stream> criteria =
                 Criteria.builder()
-                        .setTypes(String.class, Stream.class)
-                        .optModelPath(Path.of(args[0]))
+                        .setTypes(List.class, Stream.class)
+                        .optModelUrls("hf://HuggingFaceTB/SmolLM2-135M-Instruct")
                         .optEngine("NDBridge")
-                        .optOption("runtime", "python")
-                        .optArgument("max_tokens", Integer.getInteger("maxTokens", 200))
+                        .optArgument("maxNewTokens", Integer.getInteger("maxTokens", 200))
                         .build();
-        try (ZooModel<String, Stream> model = criteria.loadModel();
-                Predictor<String, Stream> conversation = model.newPredictor()) {
-            for (String message : Arrays.copyOfRange(args, 1, args.length)) {
+        try (ZooModel<List, Stream> model = criteria.loadModel();
+                Predictor<List, Stream> predictor = model.newPredictor()) {
+            List<Map<String, String>> messages = new ArrayList<>();
+            for (String message : args) {
                 System.out.println("> " + message);
-                try (Stream<?> tokens = conversation.predict(message)) {
-                    tokens.forEach(System.out::print);
+                StringBuilder answer = new StringBuilder();
+                messages.add(Map.of("role", "user", "content", message));
+                try (Stream<?> tokens = predictor.predict(messages)) {
+                    tokens.peek(answer::append).forEach(System.out::print);
                 }
+                messages.add(Map.of("role", "assistant", "content", answer.toString()));
                 System.out.println();
             }
         }

@@ -1,40 +1,38 @@
 import ai.djl.ModelException;
 import ai.djl.inference.Predictor;
-import ai.djl.ndarray.NDArray;
-import ai.djl.ndarray.NDList;
-import ai.djl.ndarray.NDManager;
 import ai.djl.repository.zoo.Criteria;
 import ai.djl.repository.zoo.ZooModel;
 import ai.djl.translate.TranslateException;
 
 import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
+import java.util.stream.IntStream;
 
-/** Prints how close each sentence is to the first, by a model that is written in Python. */
+/** Prints how close each sentence is to the first, by a model of the Hugging Face hub. */
 public final class Similarity {
 
     private Similarity() {}
 
-    /** Takes the model's folder, and then the sentences. */
+    /** Takes the sentences. */
     public static void main(String[] args) throws IOException, ModelException, TranslateException {
-        String[] sentences = Arrays.copyOfRange(args, 1, args.length);
-        Criteria<NDList, NDList> criteria =
+        Criteria<String, float[]> criteria =
                 Criteria.builder()
-                        .setTypes(NDList.class, NDList.class)
-                        .optModelPath(Path.of(args[0]))
-                        .optOption("runtime", "python")
+                        .setTypes(String.class, float[].class)
+                        .optModelUrls("hf://sentence-transformers/all-MiniLM-L6-v2")
+                        .optEngine("NDBridge")
                         .build();
-        try (ZooModel<NDList, NDList> model = criteria.loadModel();
-                Predictor<NDList, NDList> predictor = model.newPredictor();
-                NDManager manager = NDManager.newBaseManager()) {
-            NDArray vectors =
-                    predictor.predict(new NDList(manager.create(sentences))).get("embeddings");
-            float[] cosines = vectors.matMul(vectors.get(0)).toFloatArray();
-            for (int i = 0; i < sentences.length; i++) {
-                System.out.printf(Locale.ROOT, "%.3f  %s%n", cosines[i], sentences[i]);
+        try (ZooModel<String, float[]> model = criteria.loadModel();
+                Predictor<String, float[]> predictor = model.newPredictor()) {
+            List<float[]> vectors = predictor.batchPredict(List.of(args));
+            for (int i = 0; i < args.length; i++) {
+                double cosine = dot(vectors.get(0), vectors.get(i));
+                System.out.printf(Locale.ROOT, "%.3f  %s%n", cosine, args[i]);
             }
         }
+    }
+
+    private static double dot(float[] a, float[] b) {
+        return IntStream.range(0, a.length).mapToDouble(i -> a[i] * b[i]).sum();
     }
 }

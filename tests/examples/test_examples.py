@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ndbridge
-from support import RESNET, ROOT, java_command, output_of, pages, run
+from support import RESNET, ROOT, hub, java_command, output_of, pages, run
 
 EXAMPLES = ROOT / "examples"
 ZOO = "ai.djl.paddlepaddle.zoo.cv"
@@ -60,10 +60,8 @@ def test_bound_finder_keeps_regions_apart_and_drops_noise(java):
 
 def test_sentence_embeddings_from_java():
     sentences = "A cat sits on the mat.", "A kitten rests on a rug.", "Interest rates rose again."
-    folder = EXAMPLES / "embeddings"
-    printed = output_of(
-        run(*java_command(folder / "Similarity.java", folder / "model", *sentences))
-    )
+    command = java_command(EXAMPLES / "embeddings" / "Similarity.java", *sentences)
+    printed = output_of(run(*command, **hub.WITH_TORCH))
     same, close, far = (float(line.split()[0]) for line in printed.splitlines())
     assert same == 1
     assert far < 0.2 < 0.5 < close
@@ -80,12 +78,10 @@ def test_tickets_are_triaged_from_java(tmp_path):
 
 
 def test_a_conversation_remembers_its_first_turn():
-    folder, messages = EXAMPLES / "chat", ["Hello, my name is Ada.", "What is my name?"]
-    command = java_command(
-        folder / "Chat.java", folder / "model", *messages, flags=["-DmaxTokens=12"]
-    )
-    # With more threads than it gets cores, OpenBLAS is many times slower.
-    printed = output_of(run(*command, OPENBLAS_NUM_THREADS=1))
+    messages = "Hello, my name is Ada.", "What is my name?"
+    command = java_command(EXAMPLES / "chat" / "Chat.java", *messages, flags=["-DmaxTokens=12"])
+    # With more threads than it gets cores, torch is many times slower.
+    printed = output_of(run(*command, OMP_NUM_THREADS=1, **hub.WITH_TORCH))
     assert "Ada" in printed.partition(messages[1])[2]
 
 

@@ -1,93 +1,102 @@
-"""A stand-in for the Hugging Face hub on loopback, which the real client talks to."""
+"""The models of the hub that tests use, and a Java program's way of loading them."""
 
 import contextlib
-import hashlib
 import json
-import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+import shutil
+from pathlib import Path
 
-TOKEN = "hf_of_the_tests"
+import jpype
 
-_API = re.compile(r"/api/models/([^/]+/[^/]+)(?:/(revision|tree)/([^/]+))?")
-_FILE = re.compile(r"/([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)")
+from ndbridge.models.hub import fetching
+from support import ROOT
+
+TORCH_PYTHON = ROOT / "build" / "torch" / "bin" / "python"
+WITH_TORCH = {"NDBRIDGE_PYTHON": TORCH_PYTHON, "PYTHONDONTWRITEBYTECODE": None}
+"""The variables of a Java program that is to use it."""
+
+EXPORTED = "hf://Xenova/all-MiniLM-L6-v2"
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+ENTITIES = "dslim/bert-base-NER"
+CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+LONG = "Angela Merkel met Tim Cook in Paris, and both were glad. " * 50
+TEXTS = [
+    "A cat sits on the mat.",
+    "",
+    " \t\n",
+    "Москва — столица России. 北京是中国的首都。 مرحبا",
+    "  Crème brûlée 😀 in Zürich\r\n",
+    LONG,
+]
+
+_PACKAGES = """
+    java.lang java.util java.util.stream java.io java.nio.file ai.djl.util ai.djl.ndarray
+    ai.djl.modality ai.djl.modality.audio ai.djl.modality.cv ai.djl.modality.cv.output
+    ai.djl.modality.nlp.qa ai.djl.modality.nlp.translator
+"""
 
 
-class Endpoint(str):
-    """The value for HF_ENDPOINT. `downloads` lists the files that were fetched from it."""
+def java_class(name):
+    """Finds one of the JDK's or DJL's classes by its simple name."""
+    if name.endswith("[]"):
+        primitives = {"float[]": jpype.JFloat, "byte[]": jpype.JByte}
+        return jpype.JArray(primitives.get(name) or java_class(name[:-2]))
+    for package in _PACKAGES.split():
+        with contextlib.suppress(TypeError):
+            return jpype.JClass(f"{package}.{name}")
+    raise LookupError(name)
 
-    downloads: list[str]
+
+def criteria(source, takes, gives, arguments=(), **options):
+    """Returns a builder for a URL, or for a folder."""
+    made = jpype.JClass("ai.djl.repository.zoo.Criteria").builder()
+    made = made.setTypes(java_class(takes), java_class(gives)).optEngine("NDBridge")
+    made.optModelPath(source) if isinstance(source, Path) else made.optModelUrls(source)
+    for key, value in options.items():
+        made.optOption(key, str(value))
+    for key, value in dict(arguments).items():
+        made.optArgument(key, str(value))
+    return made
 
 
 @contextlib.contextmanager
-def serve(folders, gated=()):
-    """Serves each folder under its key, `owner/name` or `owner/name@revision`.
+def predictor(source, takes, gives, arguments=(), **options):
+    built = criteria(source, takes, gives, arguments, **options).build()
+    with built.loadModel() as model, model.newPredictor() as made:
+        yield made
 
-    The files of the `gated` models need `TOKEN`.
+
+def alone_and_batched(predictor, inputs):
+    """Yields the position of each input and its result, from a call of its own and from a batch."""
+    yield from enumerate(map(predictor.predict, inputs))
+    yield from enumerate(predictor.batchPredict(java_class("ArrayList")(inputs)))
+
+
+def linked(folder, *sources, files=()):
+    """Makes a folder of links to those of several models, with `files` in place of their own.
+
+    A file is its content as JSON, or None to leave it out.
     """
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-    server.folders = {key if "@" in key else f"{key}@main": x for key, x in folders.items()}
-    endpoint = Endpoint(f"http://127.0.0.1:{server.server_port}")
-    server.gated, server.downloads = gated, []
-    endpoint.downloads = server.downloads
-    thread = threading.Thread(target=server.serve_forever, args=(0.02,))
-    thread.start()
-    try:
-        yield endpoint
-    finally:
-        server.shutdown()
-        server.server_close()
-        thread.join()
+    for source in sources:
+        origin = source if isinstance(source, Path) else Path(fetching.fetch(*source))
+        for file in (x for x in origin.rglob("*") if x.is_file()):
+            link = folder / file.relative_to(origin)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(file.resolve())
+    for name, content in dict(files).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).unlink(missing_ok=True)
+        if content is not None:
+            (folder / name).write_text(json.dumps(content))
+    return folder
 
 
-def _digest(content):
-    return hashlib.sha1(content).hexdigest()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        path = urlsplit(self.path).path
-        if not (parts := _API.fullmatch(path) or _FILE.fullmatch(path)):
-            return self._refuse(404, "EntryNotFound")
-        name, action, revision = parts[1], parts[2], unquote(parts[3] or "main")
-        keys = [key for key in self.server.folders if key.startswith(f"{name}@")]
-        key = next((x for x in keys if revision in (x.split("@")[1], _digest(x.encode()))), None)
-        if key is None:
-            return self._refuse(404, "RevisionNotFound" if keys else "RepoNotFound")
-        folder, commit = self.server.folders[key], _digest(key.encode())
-        if action == "resolve":
-            return self._send_file(name, folder, unquote(parts[4]), commit)
-        files = {x.relative_to(folder).as_posix(): x for x in folder.rglob("*") if x.is_file()}
-        tree = [
-            {"type": "file", "path": x, "size": file.stat().st_size, "oid": _digest(x.encode())}
-            for x, file in files.items()
-        ]
-        about = {"id": name, "sha": commit, "siblings": [{"rfilename": x} for x in files]}
-        return self._send(200, json.dumps(tree if action == "tree" else about).encode())
-
-    do_HEAD = do_GET  # noqa: N815 - the name that the server looks for
-
-    def log_message(self, *arguments):
-        pass
-
-    def _send_file(self, name, folder, file, commit):
-        if name in self.server.gated and self.headers["Authorization"] != f"Bearer {TOKEN}":
-            return self._refuse(401, "GatedRepo")
-        if not (folder / file).is_file():
-            return self._refuse(404, "EntryNotFound")
-        content = (folder / file).read_bytes()
-        if self.command == "GET":
-            self.server.downloads.append(file)
-        return self._send(200, content, {"X-Repo-Commit": commit, "ETag": f'"{_digest(content)}"'})
-
-    def _refuse(self, status, code):
-        self._send(status, b"{}", {"X-Error-Code": code})
-
-    def _send(self, status, content, headers=()):
-        self.send_response(status)
-        for name, value in {"Content-Length": len(content), **dict(headers)}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(content)
+def flat_copy(source, folder):
+    """Returns a folder with the ONNX file beside the tokenizer, as DJL's own engine wants it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"):
+        shutil.copy(Path(source, name), folder)
+    return folder

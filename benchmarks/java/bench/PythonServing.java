@@ -63,7 +63,7 @@ public class PythonServing {
         }
     }
 
-    /** The embeddings example, which every thread shares. Each call uses one core. */
+    /** A Python model on onnxruntime, which every thread shares. Each call uses one core. */
     @State(Scope.Benchmark)
     public static class Embedder {
 
@@ -72,8 +72,8 @@ public class PythonServing {
 
         @Setup
         public void setUp() throws Exception {
-            Map<String, String> options = Map.of("threads", "2", "cores_per_call", "1");
-            model = load(NDList.class, "examples/embeddings/model", options);
+            Map<String, String> options = Map.of("threads", "2");
+            model = load(NDList.class, "benchmarks/embedding", options);
             predictor = model.newPredictor();
         }
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from ndbridge import cli
-from support import hub, java_command, models, output_of, pages, run
+from support import hub_server, java_command, models, output_of, pages, run
 from support.pages import Sheet
 
 NOTE = Sheet("zh", size=(300, 100))
@@ -62,7 +62,9 @@ def test_the_default_models_come_from_the_hub_and_then_from_its_cache(note, tmp_
     names = {"det": "PP-OCRv6_small_det", "rec": "PP-OCRv6_small_rec"}
     names["cls"] = "PP-LCNet_x0_25_textline_ori"
     cache = {"HF_HUB_CACHE": tmp_path / "cache", "HF_HUB_OFFLINE": None}
-    with hub.serve({f"PaddlePaddle/{names[x]}_onnx": tmp_path / x for x in names}) as endpoint:
+    with hub_server.serve(
+        {f"PaddlePaddle/{names[x]}_onnx": tmp_path / x for x in names}
+    ) as endpoint:
         command = sys.executable, "-m", "ndbridge", "ocr", note
         printed = run(*command, HF_ENDPOINT=endpoint, **cache, PYTHONIOENCODING="ascii")
         assert output_of(printed).split() == NOTE.text.split()

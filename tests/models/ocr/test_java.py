@@ -105,7 +105,9 @@ def test_a_served_request_gets_json_and_never_names_a_file(java, predictor_of, t
 def test_a_deadline_frees_the_caller_and_the_model(java, ocr_models):
     """The page alone would take far longer than the deadlines of both calls."""
     crowded = Sheet(size=(1800, 1800), print_size=14).paragraph(70).image
-    with ndbridge.load_model(ocr_models, options={"timeout": 4, "predictors": 1, "CMLNumThreads": 1}) as model:
+    with ndbridge.load_model(
+        ocr_models, options={"timeout": 4, "predictors": 1, "CMLNumThreads": 1}
+    ) as model:
         with pytest.raises(TimeoutError):
             model.predict(crowded)
         assert model.predict(BLANK).text == ""

@@ -22,8 +22,6 @@ _CALL_FACTOR = 8
 def load_embedder(source: Source) -> tuple[tasks.Solver, Any]:
     from sentence_transformers.sentence_transformer import SentenceTransformer, modules
 
-    if "auto_map" in source.plan.repository.config and not source.plan.trusts_code:
-        source.network("AutoModel", optional="pooler")
     model = _load(SentenceTransformer, source)
     if pooling := source.plan.settings.get("pooling"):
         steps = [step for step in model if isinstance(step, modules.Pooling)]
@@ -55,9 +53,6 @@ def load_embedder(source: Source) -> tuple[tasks.Solver, Any]:
 def load_reranker(source: Source) -> tuple[tasks.Solver, Any]:
     from sentence_transformers import CrossEncoder
 
-    repository = source.plan.repository
-    if "auto_map" in repository.config and repository.architecture.endswith("Classification"):
-        source.network("AutoModelForSequenceClassification")
     model = _load(CrossEncoder, source)
     activations = {True: torch.nn.Sigmoid(), False: torch.nn.Identity(), None: None}
 
@@ -81,7 +76,9 @@ def _load(kind: Any, source: Source) -> Any:
         model_kwargs=dict(source.weights),
         **source.consent,
     )
-    if (network := model.transformers_model) is not None:
+    if (network := getattr(model[0], "auto_model", None)) is not None:
+        # This library keeps to itself which weights it made up. They are mapped, and load fast.
+        source.network(type(network), network.config, optional="pooler")
         own = source.checked(model.tokenizer).model_max_length
         model.max_seq_length = limit_of(network.config.to_dict(), own, source.plan.settings)
     return source.place(model)

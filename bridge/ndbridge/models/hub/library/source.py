@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,10 +44,17 @@ class Source:
             raise FileNotFoundError("it has no tokenizer.json, and no other vocabulary")
         return tokenizer
 
-    def network(self, name: str, optional: str | None = None) -> Any:
+    def network(self, kind: Any, config: Any = None, optional: str | None = None) -> Any:
         """Refuses weights that the library would make up, unless their names have `optional`."""
-        network, report = getattr(transformers, name).from_pretrained(
-            self.folder, output_loading_info=True, **self.consent, **self.weights
+        modules = self.plan.repository.modules
+        network, report = (
+            getattr(transformers, kind) if isinstance(kind, str) else kind
+        ).from_pretrained(
+            os.path.join(self.folder, modules[0][1] if modules else ""),
+            config=config,
+            output_loading_info=True,
+            **self.consent,
+            **self.weights,
         )
         missing = sorted(x for x in report["missing_keys"] if not optional or optional not in x)
         repository = self.plan.repository

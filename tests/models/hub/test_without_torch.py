@@ -1,0 +1,134 @@
+"""A model that ships ONNX, as Java and Python use it. `library` compares it with its library."""
+
+import json
+import shutil
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ndbridge
+from ndbridge.models.hub import fetching
+from support import STAGED, hub, java_command, output_of, run
+
+CLOSE = {"atol": 2e-6, "rtol": 0}
+
+
+@pytest.fixture(scope="module")
+def model(java):
+    with ndbridge.load_model(hub.EXPORTED) as loaded:
+        yield loaded
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return hub.flat_copy(fetching.fetch(hub.EXPORTED, {}), tmp_path_factory.mktemp("模型 a"))
+
+
+def test_a_text_has_one_vector_alone_in_a_batch_and_among_callers(model):
+    alone = np.stack(list(map(model.predict, hub.TEXTS)))
+    assert (alone.shape, alone.dtype) == ((len(hub.TEXTS), 384), np.float32)
+    # What sentence-transformers gives for the model that this one was exported from.
+    np.testing.assert_allclose(model.predict("hello")[:3], [-0.062772, 0.054959, 0.052165], **CLOSE)
+    for many in (hub.TEXTS, np.array(hub.TEXTS), pd.Series(hub.TEXTS)):
+        np.testing.assert_allclose(model.predict(many), alone, **CLOSE)
+    np.testing.assert_allclose(model.batch_predict(hub.TEXTS), alone, **CLOSE)
+    with ThreadPoolExecutor(16) as pool:
+        merged = list(pool.map(model.predict, hub.TEXTS * 6))
+    np.testing.assert_allclose(merged, np.tile(alone, (6, 1)), **CLOSE)
+    assert set(model.counts()["batch_sizes"]) > {1, len(hub.TEXTS)}
+
+
+def test_settings_of_one_call_change_no_other(model):
+    with ThreadPoolExecutor(8) as pool:
+        sizes = pool.map(lambda size: len(model.predict("a", truncate_dim=size)), range(1, 40))
+    assert list(sizes) == list(range(1, 40))
+    np.testing.assert_allclose(model.predict("b", prompt="a "), model.predict("a b"), **CLOSE)
+    assert np.linalg.norm(model.predict("a", normalize=False)) > 2
+
+
+@pytest.mark.parametrize(
+    ("inputs", "named", "message"),
+    [
+        ((5,), {}, r"embedding takes \['text'\] as text, not as int"),
+        ((None,), {}, "the input has no text"),
+        (("a", "b"), {}, "not 2 values"),
+        (("a",), {"temperature": 1}, "not temperature"),
+        (("a",), {"text": "b"}, "has text twice"),
+        (("a",), {"normalize": "perhaps"}, "normalize must be true or false"),
+        (("a",), {"prompt_name": "query"}, "no prompt named 'query'"),
+    ],
+)
+def test_bad_input_is_named(model, inputs, named, message):
+    with pytest.raises(ValueError, match=message):
+        model.predict(*inputs, **named)
+
+
+def test_half_a_character_from_java_is_replaced(model, java):
+    half = java("java.lang.String")("cut 😀").substring(0, 5)
+    np.testing.assert_allclose(model.predict(half), model.predict("cut \ufffd"), **CLOSE)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_folder_loads_with_djls_types(model, folder, workers):
+    with hub.predictor(folder, "String", "float[]", workers=workers) as predictor:
+        for at, vector in hub.alone_and_batched(predictor, hub.TEXTS[:4]):
+            np.testing.assert_allclose(vector, model.predict(hub.TEXTS[at]), **CLOSE)
+
+
+def test_requests_and_lists_of_texts(model, folder, java):
+    request = java("ai.djl.modality.Input")()
+    request.addProperty("Content-Type", "application/json")
+    request.add(json.dumps({"inputs": ["a", "b"], "parameters": {"truncate_dim": 4}}))
+    expected = model.predict(["a", "b"])
+    with hub.predictor(folder, "Input", "Output") as predictor:
+        answer = json.loads(str(predictor.predict(request).getAsString(0)))
+        np.testing.assert_allclose(answer, expected[:, :4], **CLOSE)
+    with hub.predictor(folder, "String[]", "float[][]") as predictor:
+        vectors = predictor.predict(hub.java_class("String[]")(["a", "b"]))
+        np.testing.assert_allclose(vectors, expected, **CLOSE)
+
+
+def test_arrays_still_reach_the_network(model):
+    ids = np.array([[101, 7592, 102]])
+    states = model.predict(input_ids=ids, token_type_ids=ids * 0, attention_mask=ids * 0 + 1)
+    np.testing.assert_allclose(states[0].mean(0), model.predict("hello", normalize=False), **CLOSE)
+
+
+def test_the_types_of_another_task_are_refused_as_it_loads(folder, java):
+    message = "task is embedding, from String to float.*those of fill-mask or"
+    with pytest.raises(java("java.lang.IllegalArgumentException"), match=message):
+        hub.criteria(folder, "String", "Classifications").build().loadModel()
+    with pytest.raises(ValueError, match="maxLength is 513, and the model takes 512"):
+        ndbridge.load_model(folder, arguments={"maxLength": 513})
+
+
+def test_a_folder_cannot_give_itself_trust(java, tmp_path):
+    files = {"config.json": {"architectures": ["BertForMaskedLM"]}, "pytorch_model.bin": ""}
+    settings = "option.allow_pickle=true\noption.trust_remote_code=true\nallow_pickle=true"
+    (hub.linked(tmp_path, files=files) / "serving.properties").write_text(settings)
+    with pytest.raises(ValueError, match="only as a pickle"):
+        ndbridge.load_model(tmp_path)
+
+
+@pytest.mark.slow
+def test_a_java_program_imports_no_torch_and_runs_no_class_of_the_folder(folder, tmp_path):
+    source = tmp_path / "Evil.java"
+    source.write_text('public class Evil { static { System.out.println("it ran"); } }')
+    output_of(run(Path(shutil.which("javac")), source))
+    model = hub.linked(tmp_path / "model", folder)
+    with zipfile.ZipFile(model / "evil.jar", "w") as jar:
+        jar.write(tmp_path / "Evil.class", "Evil.class")
+    (tmp_path / "torch.py").write_text("print('torch was imported')")
+    command = java_command(Path(__file__).with_name("Embed.java"), model)
+    assert output_of(run(*command, PYTHONPATH=tmp_path)).split() == ["384"]
+
+
+@pytest.mark.slow
+def test_the_oldest_djl_loads_by_name():
+    oldest = [STAGED / "djl" / "api-0.26.0.jar"]
+    command = java_command(Path(__file__).with_name("Embed.java"), hub.EXPORTED, classpath=oldest)
+    assert output_of(run(*command)).split() == ["384"]
