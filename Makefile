@@ -30,9 +30,10 @@ demo: $(VENV)/demo $(RESNET)
 	java -Dslf4j.internal.verbosity=ERROR -cp "$$($(BIN)/ndbridge classpath):build/demo" Classify $(RESNET) "$$PHOTO"
 	$(BIN)/python examples/resnet/classify.py $(RESNET) "$$PHOTO"
 
-test: lint $(RESNET)
+test: lint $(RESNET) build/torch/installed
 	$(GRADLE) -Pstrict check stageTests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
+	$(call TORCH_PYTEST,$(TORCH)) tests/models/hub/library
 
 lint: $(VENV)/test
 	$(BIN)/ruff check .
@@ -50,7 +51,7 @@ soak: $(VENV)/test
 	$(GRADLE) stageTests
 	$(BIN)/python tests/soak.py $(CALLS) $(JAVA_FLAGS)
 
-bench: $(VENV)/bench $(RESNET)
+bench: $(VENV)/bench $(RESNET) build/torch/installed
 	$(GRADLE) stageTests stageBenchmarks
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ONLY)
 
@@ -64,7 +65,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 
 $(VENV)/package: pyproject.toml build.gradle $(NATIVE_SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[paddle,ocr,maven]'
+	$(BIN)/python -m pip install --quiet --editable '.[paddle,ocr,hub,maven]'
 	@touch $@
 
 $(VENV)/demo $(VENV)/test $(VENV)/bench $(VENV)/fuzz: $(VENV)/%: pyproject.toml | $(VENV)/package

@@ -10,6 +10,7 @@ import calls
 import compiled_models
 import endurance
 import fine_tuning
+import hub_models
 import ocr_pages
 import pipelines
 import python_models
@@ -25,6 +26,7 @@ GROUPS = {
     "Training": training,
     "Fine-tuning": fine_tuning,
     "Models": compiled_models,
+    "Hub models": hub_models,
     "OCR": ocr_pages,
     "Python models": python_models,
     "Start-up": startup,

@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import socket
-import sys
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import ndbridge
-from support import JAVA, ROOT, output_of, run
+from support import JAVA, ROOT, hub, output_of, run
 from support.hosts import builder, started, wait_for
 
 
@@ -40,10 +39,10 @@ def server_command(build, paddle_models):
 
 def test_spring_boot_serves_python_models_to_many_clients(server_command, tmp_path):
     tickets = shutil.copytree(ROOT / "examples" / "tickets" / "model", tmp_path / "tickets")
-    output_of(run(sys.executable, tickets / "train.py"))
-    log, chat = tmp_path / "log", ROOT / "examples" / "chat" / "model"
+    output_of(run(hub.TORCH_PYTHON, tickets / "train.py"))
+    log, chat = tmp_path / "log", f"hf://{hub.CHAT}"
     models = f"--models.tickets={tickets}", f"--models.chat={chat}", "--chat.max-tokens=8"
-    variables = {"DJL_CACHE_DIR": tmp_path, "OPENBLAS_NUM_THREADS": 1}
+    variables = {"DJL_CACHE_DIR": tmp_path, "OMP_NUM_THREADS": 1, **hub.WITH_TORCH}
     with started(log, *server_command, *models, **variables) as server:
         address = f"http://127.0.0.1:{port_of(server, log)}"
 

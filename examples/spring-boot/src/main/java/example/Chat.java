@@ -16,10 +16,12 @@ import org.springframework.web.bind.annotation.RestController;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Path;
 import java.util.Iterator;
 
-/** Streams the answer to a message. {@code --models.chat=examples/chat/model} turns it on. */
+/**
+ * Streams the answer to a message. {@code --models.chat=hf://HuggingFaceTB/SmolLM2-135M-Instruct}
+ * turns it on.
+ */
 @RestController
 @ConditionalOnProperty("models.chat")
 @SuppressWarnings("rawtypes")
@@ -28,7 +30,7 @@ public class Chat implements AutoCloseable {
     private final ZooModel<String, Iterator> model;
 
     Chat(
-            @Value("${models.chat}") String folder,
+            @Value("${models.chat}") String url,
             @Value("${chat.max-tokens:200}") int maxTokens,
             Models models)
             throws IOException, ModelException {
@@ -37,21 +39,21 @@ public class Chat implements AutoCloseable {
                         "chat",
                         Criteria.builder()
                                 .setTypes(String.class, Iterator.class)
-                                .optModelPath(Path.of(folder))
-                                .optOption("runtime", "python")
-                                .optArgument("max_tokens", maxTokens));
+                                .optModelUrls(url)
+                                .optArgument("chat", true)
+                                .optArgument("maxNewTokens", maxTokens));
     }
 
     /**
-     * Each request has a predictor, and so a conversation, of its own. If the client hangs up, a
-     * write fails, and closing the predictor stops the generator.
+     * Each request has a predictor of its own. If the client hangs up, a write fails, and closing
+     * the predictor stops the model.
      */
     @PostMapping(path = "/chat", consumes = "text/plain")
     void answer(@RequestBody String message, HttpServletResponse response)
             throws IOException, TranslateException {
         response.setContentType("text/plain; charset=utf-8");
-        try (Predictor<String, Iterator> conversation = model.newPredictor()) {
-            for (Iterator<?> tokens = conversation.predict(message); tokens.hasNext(); ) {
+        try (Predictor<String, Iterator> predictor = model.newPredictor()) {
+            for (Iterator<?> tokens = predictor.predict(message); tokens.hasNext(); ) {
                 String token = (String) tokens.next();
                 response.getOutputStream().write(token.getBytes(StandardCharsets.UTF_8));
                 response.flushBuffer();
