@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import ndbridge
-from ndbridge.gradients import tape
 from ndbridge.ops import dispatch
 
 WRITES = {
@@ -62,21 +61,6 @@ def test_arrays_that_get_the_same_gradient_do_not_share_its_memory(manager):
         collector.backward((x + y) * 2)
     x.sgd_update(x.get_gradient())
     assert (x.get_gradient().tolist(), y.get_gradient().tolist()) == ([0] * 3, [2] * 3)
-
-
-def test_a_gradient_is_handed_over_only_if_nothing_shows_it(manager):
-    w = manager.ones(3).set_requires_gradient()
-    for is_shown in (False, True):
-        with ndbridge.GradientCollector() as collector:
-            collector.backward(w * 2)
-        shown = w.get_gradient()[1:] if is_shown else None
-        taken = tape.take_gradient(w._get())
-        w.sgd_update(taken)
-        assert taken.tolist() == [2] * 3
-        assert w.get_gradient().tolist() == [0] * 3
-    with ndbridge.GradientCollector() as collector:
-        collector.backward(w * 5)
-    assert shown.tolist() == [5, 5]
 
 
 LAYERS = {

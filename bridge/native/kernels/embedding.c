@@ -1,4 +1,4 @@
-/* The gradient of an embedding: rows are added to those of a table, each as often as it occurs. */
+/* The gradients of look-ups: of an embedding's rows, and of the scores that a loss picks. */
 #include "runs.h"
 
 /* `order` sorts `index`, so that each row of the table gets one sum, in doubles. */
@@ -37,5 +37,20 @@ static const char *add_rows(const struct add_rows *call, struct workspace *work)
     REQUIRE(call->index.longs[at] >= 0 && call->index.longs[at] < call->table.shape[0]);
   }
   parallel(work, count, 3 * call->table.shape[1], add_some_rows, call);
+  return NULL;
+}
+
+/* Adds a value to one element of each row. */
+KERNEL(add_picked, ARRAY(table, FLOAT32 | WRITTEN), ARRAY(index, INT64), ARRAY(values, FLOAT32));
+
+static const char *add_picked(const struct add_picked *call, struct workspace *work) {
+  REQUIRE(call->table.rank > 0 && call->values.size == call->index.size);
+  int64_t length = call->table.shape[call->table.rank - 1];
+  REQUIRE(call->table.size == call->index.size * length);
+  for (int64_t row = 0; row < call->index.size; row++) {
+    int64_t index = call->index.longs[row];
+    REQUIRE(index >= 0 && index < length);
+    call->table.floats[row * length + index] += call->values.floats[row];
+  }
   return NULL;
 }

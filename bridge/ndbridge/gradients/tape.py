@@ -14,7 +14,7 @@ from ndbridge._native import java_caller
 from ndbridge.errors import ClosedError, GradientError
 from ndbridge.gradients import graph, rules, watch
 from ndbridge.gradients.graph import Edge, Node, Pullback, Span, working_dtype
-from ndbridge.memory import borrow, context
+from ndbridge.memory import context
 from ndbridge.memory.context import Storage
 from ndbridge.memory.dtypes import FLOAT32, HALVES, INEXACT, Array, cast, name_of
 from ndbridge.ops import dispatch, quiet
@@ -74,21 +74,16 @@ class Recording(Span):
                 "a gradient"
             )
         with _lock:
-            taken: set[Storage] = set()
             for gradient, part in found:
-                if gradient.array is None and _can_keep(part, gradient, taken):
-                    gradient.array = part
-                else:
-                    self._write(gradient, part)
+                array = gradient.elements()
+                part = part.conj() if part.dtype.kind == "c" else part
+                if gradient.writer is self:
+                    part = part + cast(array, part.dtype)
+                watch.note_write(array)
+                array[...] = (
+                    part if part.dtype is array.dtype else cast(np.asarray(part), array.dtype)
+                )
                 gradient.writer = self
-
-    def _write(self, gradient: Gradient, part: Array) -> None:
-        array = gradient.elements()
-        part = part.conj() if part.dtype.kind == "c" else part
-        if gradient.writer is self:
-            part = part + cast(array, part.dtype)
-        watch.note_write(array)
-        array[...] = cast(np.asarray(part), array.dtype)
 
     def close(self) -> None:
         """Drops this collector's graph. The gradients stay."""
@@ -106,19 +101,6 @@ class Recording(Span):
                     _overwritten.pop(id(storage), None)
             dispatch.recorder_sees_all = bool(_overwritten)
             dispatch.recorder = _RECORDER if _open else None
-
-
-def _can_keep(part: Array, gradient: Gradient, taken: set[Storage]) -> bool:
-    """Tells whether a walk made `part` for this gradient alone, and if so adds it to `taken`."""
-    storage = context.storage_of(part)
-    if storage is None or storage in taken or storage.nbytes != part.nbytes:
-        return False
-    if storage.holds_result or storage.exposed or storage.readers is not None:
-        return False
-    if part.dtype is not gradient.dtype or part.dtype.kind == "c" or not part.flags.carray:
-        return False
-    taken.add(storage)
-    return True
 
 
 def close_own() -> None:
@@ -155,25 +137,10 @@ def require_gradient(value: Value, required: bool) -> Value:
 
 def get_gradient(value: Value) -> Array:
     """Returns a view of the gradient, which is zero until a backward pass reaches it."""
-    with _lock:
-        return _gradient_of(value).elements().view()
-
-
-def take_gradient(value: Value) -> Array:
-    """Returns the gradient's elements, which the caller owns, for an update that zeroes them."""
-    gradient = _gradient_of(value)
-    with _lock:
-        view, gradient.array = gradient.elements().view(), None
-        if borrow.is_sole_view(view):
-            return view
-        gradient.array = view
-        return context.copy_of(view)
-
-
-def _gradient_of(value: Value) -> Gradient:
     if not isinstance(value, Tracked) or value.gradient is None:
         raise GradientError("this array has no gradient: set it to require one before it is used")
-    return value.gradient
+    with _lock:
+        return value.gradient.elements().view()
 
 
 def stop_gradient(value: Value) -> Array:

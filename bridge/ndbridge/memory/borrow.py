@@ -171,7 +171,7 @@ def take_results(results: list[Any]) -> list[Array]:
         array = canonical(view_of(results.pop()))
         if context.storage_of(array) is not None:
             arrays.append(array.view())
-        elif alone and (array.flags.owndata or is_sole_view(array)):
+        elif alone and (array.flags.owndata or _is_sole_view(array)):
             arrays.append(context.adopt(array))
         else:
             arrays.append(context.copy_of(array))
@@ -185,8 +185,7 @@ def _references(items: list[Any]) -> int:
 _ALONE = _references([object()])
 
 
-def is_sole_view(array: Array) -> bool:
-    """Tells whether nothing but this view refers to its memory."""
+def _is_sole_view(array: Array) -> bool:
     owns = isinstance(array.base, np.ndarray) and array.base.flags.owndata
     return owns and _references([array.base]) == _ALONE + 1
 

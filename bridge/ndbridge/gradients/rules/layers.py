@@ -19,6 +19,8 @@ rule("mp_allreduce_sum", lambda g: g)
 def _by_unit(g: Tensor, shapes: list[Shape]) -> Tensor:
     """Returns the gradient of a dense layer's product, with a column for each unit."""
     inputs, units = shapes[0][:-1], shapes[1][:-1]
+    if units and g.shape == inputs + units:
+        return as_rows(g)
     return as_rows(reshaped(sum_to(g, inputs + units), (*inputs, math.prod(units))))
 
 

@@ -18,13 +18,13 @@ def reshaped(x: Tensor, shape: Shape) -> Tensor:
 
 def _packed(x: Tensor) -> Tensor:
     """Copies a broadcast, which BLAS cannot take."""
-    return x.duplicate() if 0 in dense(x._get()).strides else x
+    return x.duplicate() if 0 in dense(x._value).strides else x
 
 
 def as_rows(x: Tensor) -> Tensor:
     """Returns `x` as a matrix, with its last axis as the columns."""
     shape = x.shape
-    return _packed(reshaped(x, (math.prod(shape[:-1]), shape[-1])))
+    return _packed(x if len(shape) == 2 else x.reshape((math.prod(shape[:-1]), shape[-1])))
 
 
 def _as_matrices(g: Tensor, shapes: list[Shape]) -> Tensor:

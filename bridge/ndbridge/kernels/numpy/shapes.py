@@ -27,6 +27,21 @@ def transpose(x: Array, axes: Ints | None) -> Array:
     return x.transpose(None if axes is None else as_ints(axes))
 
 
+def _stretched(x: Array, own: Shape, sizes: Shape) -> Array:
+    """Does `np.broadcast_to`, which costs ten times as much, and so gets only the rare cases."""
+    strides = [0] * (len(sizes) - x.ndim) + list(x.strides)
+    for axis, size in enumerate(own):
+        if size in (-1, 1):
+            strides[axis] = 0
+        elif size != sizes[axis]:
+            return np.broadcast_to(x, sizes)
+    if x.dtype.kind not in "biuf" or not x.size or not x.flags.c_contiguous:
+        return np.broadcast_to(x, sizes)
+    view: Array = np.ndarray(sizes, x.dtype, x, 0, strides)
+    view.flags.writeable = False
+    return view
+
+
 @kernel("numpy", ALL)
 def broadcast(x: Array, shape: Ints) -> Array:
     sizes = as_ints(shape)
@@ -35,7 +50,7 @@ def broadcast(x: Array, shape: Ints) -> Array:
         raise ValueError(f"cannot broadcast shape {x.shape} to {sizes}")
     if -1 in sizes:
         sizes = tuple([o if s == -1 else s for s, o in zip(sizes, own, strict=True)])
-    view = np.broadcast_to(x, checked_shape(sizes, x.dtype))
+    view = _stretched(x, own, checked_shape(sizes, x.dtype))
     return x.reshape(sizes) if view.size == x.size > 0 else view
 
 

@@ -23,11 +23,6 @@ def get_gradient(value: JavaArray) -> JavaArray:
 
 
 @service(shallow=True)
-def take_gradient(value: JavaArray) -> JavaArray:
-    return tape.take_gradient(value)
-
-
-@service(shallow=True)
 def stop_gradient(value: JavaArray) -> JavaArray:
     return tape.stop_gradient(value)
 
@@ -48,6 +43,12 @@ def open_collector(last_was_dropped: bool) -> Remote:
         tape.close_own()
     recording = tape.Recording()
     return remotes.hold(recording, recording.close)
+
+
+@service(shallow=True)
+def close_collector(collector: Remote) -> None:
+    """Spares each step of training the engine thread that dropping just any object needs."""
+    remotes.drop(collector)
 
 
 @service(shallow=True)

@@ -60,6 +60,7 @@ public final class Collector implements GradientCollector {
     @Override
     public void close() {
         OPEN.remove(thread, entry);
-        recording.close();
+        GradientServices.closeCollector(recording);
+        recording.forget();
     }
 }

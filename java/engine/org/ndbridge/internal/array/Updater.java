@@ -4,14 +4,12 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.training.LocalParameterServer;
 import ai.djl.training.optimizer.Optimizer;
 
-import org.ndbridge.internal.call.GradientServices;
-
-/** Hands each gradient itself to the optimizer, where DJL's server would copy and then zero it. */
+/** Hands each gradient itself to the optimizer, where DJL's server would copy it first. */
 public final class Updater extends LocalParameterServer {
 
     private final Optimizer optimizer;
 
-    /** An optimizer of the user's own may look at the weight's gradient, or leave it as it is. */
+    /** An optimizer of the user's own may change its gradient, or use it after an update. */
     private final boolean isDjls;
 
     /** Makes the server of one Trainer. */
@@ -24,15 +22,11 @@ public final class Updater extends LocalParameterServer {
     }
 
     @Override
-    public void update(String parameterId, NDArray[] params) {
-        if (!isDjls || params.length != 1 || !(params[0] instanceof BridgeArray)) {
-            super.update(parameterId, params);
-            return;
-        }
-        NDArray weight = params[0];
-        try (NDArray gradient =
-                BridgeArray.wrap(weight.getManager(), GradientServices.takeGradient(weight))) {
-            optimizer.update(parameterId, weight, gradient);
+    public void update(String parameterId, NDArray[] grads, NDArray[] params) {
+        if (isDjls && params.length == 1) {
+            optimizer.update(parameterId, params[0], grads[0]);
+        } else {
+            super.update(parameterId, grads, params);
         }
     }
 }
