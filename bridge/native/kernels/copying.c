@@ -68,14 +68,17 @@ static void move_same_type(struct tile to, struct tile from) {
   if (is_one_line(&to) && is_one_line(&from)) to.columns *= to.rows, to.rows = 1;
   int64_t row_bytes = to.columns * bytes;
   if (to.column_step == 1 && from.column_step == 1 && row_bytes <= SHORT_ROW_BYTES) {
-    if (row_bytes >= 16) return move_short_rows(to, from, bytes, 16);
-    if (row_bytes >= 8) return move_short_rows(to, from, bytes, 8);
-    if (row_bytes >= 4) return move_short_rows(to, from, bytes, 4);
-    if (row_bytes >= 2) return move_short_rows(to, from, bytes, 2);
+    row_bytes >= 16  ? move_short_rows(to, from, bytes, 16)
+    : row_bytes >= 8 ? move_short_rows(to, from, bytes, 8)
+    : row_bytes >= 4 ? move_short_rows(to, from, bytes, 4)
+    : row_bytes >= 2 ? move_short_rows(to, from, bytes, 2)
+                     : move_short_rows(to, from, bytes, 1);
+    return;
   }
   if (bytes == 4 && to.column_step == 1 && from.row_step == 1 && from.column_step != 0 &&
       least(to.rows, to.columns) >= LANES) {
-    return move_transposed(to, from);
+    move_transposed(to, from);
+    return;
   }
   if (to.columns < least(to.rows, SHORT_LINE)) to = turned(to), from = turned(from);
   for (int64_t row = 0; row < to.rows; row++) {
@@ -122,12 +125,12 @@ typedef void converter(void *restrict to, const void *restrict from, int64_t cou
   }
 
 /* Each type, in C, with its way to and from a float. As in NumPy, bytes wrap around. */
-#define CONVERSIONS(X)                             \
-  X(FLOAT64, double, x, x)                         \
-  X(INT32, int32_t, x, x)                          \
-  X(INT64, int64_t, x, x)                          \
-  X(UINT8, uint8_t, x, (int32_t)x)                 \
-  X(INT8, int8_t, x, (int32_t)x)                   \
+#define CONVERSIONS(X)                               \
+  X(FLOAT64, double, x, x)                           \
+  X(INT32, int32_t, x, x)                            \
+  X(INT64, int64_t, x, x)                            \
+  X(UINT8, uint8_t, x, (int32_t)x)                   \
+  X(INT8, int8_t, x, (int32_t)x)                     \
   X(BOOL, uint8_t, (int32_t)(x < 1 ? x : 1), x != 0) \
   X(FLOAT16, uint16_t, from_half(x), to_half(x))
 
@@ -145,7 +148,10 @@ static converter *const CONVERTERS[ANY][ANY] = {
 bool converts(int to, int from) { return to == from || CONVERTERS[to][from] != NULL; }
 
 void move_tile(const struct tile *to, const struct tile *from, float *spare) {
-  if (to->type == from->type) return move_same_type(*to, *from);
+  if (to->type == from->type) {
+    move_same_type(*to, *from);
+    return;
+  }
   int64_t count = to->rows * to->columns;
   struct tile source = *from, target = *to;
   if (!is_dense(from)) {

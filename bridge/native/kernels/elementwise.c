@@ -20,8 +20,8 @@ static __attribute__((noinline, cold)) floats redo(ints mask, floats result,
   return result;
 }
 
-INLINE floats but_where(ints mask, floats result, float function(float, float), floats a, floats b) {
-  return any(mask) ? redo(mask, result, function, a, b) : result;
+INLINE floats but_where(ints mask, floats usual, float function(float, float), floats a, floats b) {
+  return any(mask) ? redo(mask, usual, function, a, b) : usual;
 }
 
 INLINE floats with_sign(floats x, floats other) { return times_sign(magnitude(x), other); }

@@ -1,4 +1,4 @@
-/* Reads and writes the elements at positions along an axis. */
+/* Reads and writes the elements at positions along an axis, or takes whole slices. */
 #include <stdatomic.h>
 
 #include "tiles.h"
@@ -39,13 +39,11 @@ static void exchange_part(const void *context, int64_t number, int64_t end, floa
   struct job *job = (struct job *)context;
   for (struct tile tiles[MAX_OPERANDS]; number < end; number++) {
     find_tiles(&job->tiling, number, tiles);
-#define OF(bytes)                                                                        \
-  case bytes:                                                                            \
-    if (!(job->is_scatter ? exchange(job, tiles, 1, bytes) : exchange(job, tiles, 0, bytes))) { \
-      job->has_failed = true;                                                            \
-    }                                                                                    \
-    break;
-    switch (bytes_of(tiles[1].type)) { OF(1) OF(2) OF(4) OF(8) }
+#define OF(bytes) \
+  (job->is_scatter ? exchange(job, tiles, true, bytes) : exchange(job, tiles, false, bytes))
+    int bytes = bytes_of(tiles[1].type);
+    bool is_done = bytes == 1 ? OF(1) : bytes == 2 ? OF(2) : bytes == 4 ? OF(4) : OF(8);
+    if (!is_done) job->has_failed = true;
   }
 }
 
@@ -53,10 +51,9 @@ static const char *exchange_all(const struct array *whole, const struct array *i
                                 const struct array *chosen, bool is_scatter,
                                 struct workspace *work) {
   REQUIRE(whole->type == chosen->type && broadcasts_to(chosen, index));
-  if (index->size == 0 || index->rank != whole->rank || axis < -whole->rank || axis >= whole->rank) {
-    return DECLINED;
-  }
   axis += axis < 0 ? whole->rank : 0;
+  if (index->size == 0 || index->rank != whole->rank) return DECLINED;
+  if (axis < 0 || axis >= whole->rank) return DECLINED;
   struct array slice = *whole;
   for (int other = 0; other < whole->rank; other++) {
     if (other != axis && index->shape[other] > whole->shape[other]) return DECLINED;

@@ -127,6 +127,7 @@ const char *apply_map(const struct map *map, const struct array *given, struct w
   job.compute = map->compute, job.tiling.arrays[0] = result;
   for (int i = 0; i < map->count; i++) job.tiling.arrays[i + 1] = map->operands[i];
   plan_tiles(&job.tiling, map->count + 1, TILE);
-  parallel(work, job.tiling.count, job.tiling.rows * job.tiling.columns * map->cost, map_part, &job);
+  int64_t cost = job.tiling.rows * job.tiling.columns * map->cost;
+  parallel(work, job.tiling.count, cost, map_part, &job);
   return NULL;
 }

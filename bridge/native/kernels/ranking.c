@@ -1,4 +1,5 @@
 /* Finds the best few elements, and turns floats into integers that sort as they should. */
+#include "runs.h"
 #include "tiles.h"
 #include "transcendental.h"
 
@@ -31,16 +32,15 @@ static void sorting_keys_part(const void *context, int64_t row, int64_t end, flo
   for (; row < end; row++) {
     const float *from = call->x.floats + row * length;
     int64_t *to = call->keys.longs + row * length;
-    for (int64_t at = 0; at < length; at += LANES) {
-      int64_t count = least(LANES, length - at);
-      floats x = load_some(from + at, count);
+    EACH_VECTOR(length, {
+      floats x = load_lanes(from + at, count);
       ints is_negative = x < 0, ranks = ((ints)magnitude(x) ^ is_negative) - is_negative;
       ranks = (ranks & ~(x != x)) | (INT32_MAX & (x != x));
       floats high = (floats)(ranks ^ (int32_t)call->rank_flip);
       floats low = (floats)((lane_numbers() + (int32_t)at) ^ (int32_t)call->position_flip);
       floats pairs[] = {low_pairs(low, high), high_pairs(low, high)};
-      count == LANES ? memcpy(to + at, pairs, sizeof pairs) : memcpy(to + at, pairs, count * 8);
-    }
+      memcpy(to + at, pairs, count * sizeof *to);
+    });
   }
 }
 
@@ -80,7 +80,7 @@ INLINE void insert(int64_t *list, int64_t count, int64_t key) {
   }
 }
 
-/* Returns a float that every element must pass, once it is multiplied by the sign, to beat `key`. */
+/* Returns the float that an element, times the sign, must pass to beat `key`. */
 static float bar_of(int64_t key) {
   int64_t rank = key >> 32;
   uint32_t pattern = rank < 0 ? -rank | INT32_MIN : rank;
@@ -151,7 +151,8 @@ static const char *top_few(const struct top_few *call, struct workspace *work) {
   for (int axis = x->rank - 1; axis >= 0; axis--) {
     if (axis == call->axis) continue;
     REQUIRE(values->shape[axis] == x->shape[axis]);
-    insert_axis(&job.lines, (struct axis){x->shape[axis], {x->strides[axis], values->strides[axis]}});
+    struct axis both = {x->shape[axis], {x->strides[axis], values->strides[axis]}};
+    insert_axis(&job.lines, both);
   }
   merge_axes(&job.lines);
   parallel(work, positions_from(&job.lines, 0), length + 256 * count, top_few_part, &job);

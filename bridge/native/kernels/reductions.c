@@ -4,6 +4,7 @@
  * How the work is cut up depends on the layout alone, so any number of threads gives one answer. */
 #include <stdlib.h>
 
+#include "runs.h"
 #include "tiles.h"
 #include "transcendental.h"
 
@@ -55,11 +56,9 @@ INLINE doubles taken_in(enum fold fold, doubles total, doubles x) {
 
 /* Reads `count` floats, at most LANES, in the form in which they are folded. */
 INLINE floats terms(enum fold fold, floats sign, const float *from, int64_t count) {
-  floats x = count == LANES ? load(from) : load_some(from, count);
+  floats x = load_lanes(from, count);
   x = fold >= GREATEST ? times_sign(x, sign) : fold == ADD_SIZES ? magnitude(x) : x;
-  if (count == LANES) return x;
-  floats nothing = splat(fold >= GREATEST ? -INFINITY : neutral(fold));
-  return choose(lane_numbers() < (int32_t)count, x, nothing);
+  return padded(x, count, splat(fold >= GREATEST ? -INFINITY : neutral(fold)));
 }
 
 /* Folds the rows of the `count` columns from `column` on. The first row is at `position`. */
@@ -104,7 +103,7 @@ INLINE double total_of_run(enum fold fold, const float *from, int64_t count) {
   }
   UNROLLED for (int i = 7; i > 0; i--) totals[i / 2] = COMBINED(fold, totals[i / 2], totals[i]);
   double total = totals[0][0];
-  UNROLLED for (int lane = 1; lane < LANES / 2; lane++) total = COMBINED(fold, total, totals[0][lane]);
+  UNROLLED for (int i = 1; i < LANES / 2; i++) total = COMBINED(fold, total, totals[0][i]);
   return total;
 }
 

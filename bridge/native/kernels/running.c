@@ -1,5 +1,5 @@
 /* Running sums and products, which are carried in double precision. */
-#include "kernel.h"
+#include "runs.h"
 
 enum { WIDTH = 1024 }; /* The most lines that one task goes along, side by side. */
 
@@ -25,18 +25,18 @@ INLINE void along_line(bool is_product, const float *from, float *to, int64_t st
 }
 
 INLINE void along_lines(bool is_product, const float *from, float *to, int64_t steps, int64_t after,
-                        int64_t width, doubles *totals) {
-  if (after == 1) return along_line(is_product, from, to, steps);
-  for (int64_t at = 0; at < 2 * divided_up(width, LANES); at++) totals[at] = NEUTRAL - (doubles){0};
+                        int64_t width, struct wide *totals) {
+  if (after == 1) {
+    along_line(is_product, from, to, steps);
+    return;
+  }
+  for (int64_t at = 0; at < width; at += LANES) totals[at / LANES] = widened(splat(NEUTRAL));
   for (int64_t step = 0; step < steps; step++, from += after, to += after) {
-    doubles *total = totals;
-    for (int64_t at = 0; at < width; at += LANES, total += 2) {
-      bool is_whole = at + LANES <= width;
-      floats x = is_whole ? load(from + at) : load_some(from + at, width - at);
-      total[0] = COMBINED(total[0], low_doubles(x)), total[1] = COMBINED(total[1], high_doubles(x));
-      x = from_doubles(total[0], total[1]);
-      is_whole ? store(to + at, x) : store_some(to + at, x, width - at);
-    }
+    EACH_VECTOR(width, {
+      struct wide *total = &totals[at / LANES], x = widened(load_lanes(from + at, count));
+      *total = (struct wide){COMBINED(total->low, x.low), COMBINED(total->high, x.high)};
+      store_lanes(to + at, from_doubles(total->low, total->high), count);
+    });
   }
 }
 
@@ -48,9 +48,9 @@ static void accumulate_part(const void *context, int64_t item, int64_t end, floa
     int64_t start = item / across * steps * after + column;
     float *from = call->x.floats + start, *to = call->result.floats + start;
     if (call->is_product) {
-      along_lines(true, from, to, steps, after, width, (doubles *)scratch);
+      along_lines(true, from, to, steps, after, width, (struct wide *)scratch);
     } else {
-      along_lines(false, from, to, steps, after, width, (doubles *)scratch);
+      along_lines(false, from, to, steps, after, width, (struct wide *)scratch);
     }
   }
 }

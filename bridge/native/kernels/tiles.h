@@ -9,8 +9,7 @@
 
 enum { MAX_OPERANDS = 4, TILE = 2048 };
 
-/* The axes of several arrays of one shape, the first array's innermost axis first. Those that
- * continue each other in every array are merged. There are at least two, but for `insert_axis`. */
+/* The axes of several arrays of one shape, the first array's innermost axis first. */
 struct walk {
   int operands, rank;
   struct axis {
@@ -18,7 +17,8 @@ struct walk {
   } axes[MAX_RANK];
 };
 
-/* A walk starts with a rank of 0, gets its axes from the last to the first, and is then merged. */
+/* A walk starts with a rank of 0, and gets its axes from the last to the first. Merging then joins
+ * those that continue each other in every array, and pads the walk to two axes. */
 void insert_axis(struct walk *walk, struct axis axis);
 void merge_axes(struct walk *walk);
 
