@@ -87,8 +87,8 @@ class Storage:
     """Whether a recorded op wrote here."""
     readers: Any
     """Weak references to what the graph has saved of this version, as a set, or None."""
-    checksum: int | None
-    """That of the whole storage, while it holds a recorded result and other code can write it."""
+    checksum: dict[int, int] | None
+    """That of each block, while it holds a recorded result and other code can write it."""
     writer: Any
     """The node whose result was written here, if plain arrays showed this memory before that."""
     constants: Any

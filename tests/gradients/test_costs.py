@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ndbridge
+from ndbridge.memory import guard
 from ndbridge.ops import dispatch
 
 WRITES = {
@@ -33,6 +34,33 @@ def test_setting_a_row_does_not_touch_the_others_going_back(manager, monkeypatch
         row, slope = row * 0.5 + 1, slope * 0.5 + row
         total += slope
     np.testing.assert_allclose(w.get_gradient(), total, 1e-5)
+
+
+def test_setting_a_row_of_shared_memory_does_not_read_the_others(manager, monkeypatch):
+    shared, sizes, checksum = np.zeros((64, 8192), np.float32), [], guard.checksum
+    monkeypatch.setattr(guard, "checksum", lambda x: sizes.append(x.nbytes) or checksum(x))
+    w = manager.ones(8192).set_requires_gradient()
+    with ndbridge.GradientCollector() as collector:
+        rows = manager.from_buffer(shared, semantics="borrow_mutable")
+        rows[0] = w
+        for at in range(1, 64):
+            rows[at] = rows[at - 1] + w
+        collector.backward(rows)
+    assert 0 < sum(sizes) < 10 * shared.nbytes
+    assert set(w.get_gradient().tolist()) == {64 * 65 / 2}
+
+
+@pytest.mark.parametrize("row", [0, 1, 3])
+def test_a_foreign_write_to_any_row_is_noticed_after_others_are_set(manager, row):
+    shared = np.zeros((4, 12_000), np.float32)
+    w = manager.ones(12_000).set_requires_gradient()
+    with ndbridge.GradientCollector() as collector:
+        rows = manager.from_buffer(shared, semantics="borrow_mutable")
+        rows[...] = w
+        shared[row, -1] = 7
+        rows[2] = w * 2
+        with pytest.raises(ndbridge.GradientError, match="changed in place"):
+            collector.backward(rows[row] * 2)
 
 
 def counted(run, sizes):

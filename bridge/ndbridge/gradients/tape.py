@@ -25,6 +25,7 @@ from ndbridge.ops.registry import kernels
 from ndbridge.ops.values import Gradient, Tracked, Value, dense, writable
 
 _DIFFERENTIABLE = INEXACT | HALVES
+_BY_INDEX = ("_index", "_assign")
 _STALE = "a recorded array was changed in place through another view of its memory"
 _UNAWARE = "a recorded result was written to an array, and then read through an older view of it"
 
@@ -237,7 +238,7 @@ def _take_apart(op: Op, args: list[Any]) -> tuple[list[Any], list[Edge | None]]:
     operands, edges = [], []
     for at in op.operand_at:
         x = args[at]
-        edges.append(_edge_of(x))
+        edges.append(_edge_of(x, args[1] if not at and op.name in _BY_INDEX else ()))
         if type(x) is not np.ndarray:
             args[at] = x = x.data if type(x) is Tracked else dense(x)
         operands.append(x)
@@ -270,13 +271,18 @@ def _assign(op: Op, args: list[Any]) -> Edge | None:
     array = plain[0]
     pullback = rule.plan(*map(bool, edges)).bind(plain, array, operands)
     storage = watch.storage_in(array)
-    version = storage.version
+    version, checksums = storage.version, storage.checksum
     watch.note_recorded_write(array)
     try:
         op.write(plain)
     except BaseException:
-        storage.version = version  # The arguments were refused, and the array is as it was.
+        # The arguments were refused, and the array is as it was.
+        storage.version, storage.checksum = version, checksums
         raise
+    if checksums is not None:
+        watch.reseal(
+            storage, checksums, watch.part_at(array, args[1] if op.name in _BY_INDEX else ())
+        )
     return _node(edges, [array], pullback), 0
 
 
@@ -338,12 +344,15 @@ def _owner_of(edges: list[Edge | None]) -> Span | None:
     return next((owner for owner in owners if owner is not None and owner.is_open), None)
 
 
-def _edge_of(operand: Any) -> Edge | None:
-    """Returns where the gradient of an operand goes, or None if it is a constant."""
+def _edge_of(operand: Any, index: tuple[Any, ...] = ()) -> Edge | None:
+    """Returns where the gradient of an operand goes, or None if it is a constant.
+
+    The op uses only the elements at `index`.
+    """
     if type(operand) is Tracked:
         storage = operand.storage
         if storage is not None and storage.checksum is not None:
-            watch.check_seal(storage, operand.data)
+            watch.check_seal(storage, watch.part_at(operand.data, index))
         if storage is None or storage.version == operand.version:
             return operand.node, operand.output
         return _dead_end(operand.node, _STALE), operand.output

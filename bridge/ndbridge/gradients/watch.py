@@ -2,15 +2,23 @@
 
 The engine announces its own writes, which advance the version of the storage. Memory that other
 code can write, such as a creation buffer or a NumPy view, is checksummed when the graph saves it,
-and again when backward reads it.
+and again when backward reads it. If it holds a recorded result, it is *sealed*: each block has a
+checksum, so that an op on one row need not read the others.
 """
 
+import contextlib
 import weakref
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from ndbridge.errors import GradientError
 from ndbridge.memory import context, guard
 from ndbridge.memory.context import Storage, storage_of
 from ndbridge.memory.dtypes import STRING, Array
+
+_BLOCK_BYTES = 1 << 15
 
 
 class Saved:
@@ -52,16 +60,42 @@ def storage_in(array: Array) -> Storage:
     return storage
 
 
-def check_seal(storage: Storage, array: Array) -> None:
-    """Advances the version of a sealed `storage`, which `array` shows, if other code wrote."""
-    if storage.checksum != guard.checksum(context.root_of(array)):
+def check_seal(storage: Storage, part: Array) -> None:
+    """Advances the version of a sealed `storage` if other code has written to this `part` of it."""
+    checksums = storage.checksum
+    if checksums is not None and not _checksums(part).items() <= checksums.items():
         storage.version, storage.checksum = storage.version + 1, None
 
 
 def seal(storage: Storage, array: Array) -> None:
     """Lets `check_seal` notice the writes of other code from now on."""
     if storage.checksum is None:
-        storage.checksum = guard.checksum(context.root_of(array))
+        storage.checksum = _checksums(context.root_of(array))
+
+
+def reseal(storage: Storage, checksums: dict[int, int], written: Array) -> None:
+    """Seals `storage` again, with the `checksums` that it had before one part was `written`."""
+    checksums.update(_checksums(written))
+    storage.checksum = checksums
+
+
+def part_at(array: Array, index: tuple[Any, ...]) -> Array:
+    """Returns a view that has all the elements at `index`: as few more as is easy to tell."""
+    if all(type(item) in (int, slice, type(None)) for item in index):
+        with contextlib.suppress(IndexError, ValueError):  # The op will say what is wrong.
+            return array[(*index, ...)]
+    return array
+
+
+def _checksums(part: Array) -> dict[int, int]:
+    """Returns those of the blocks of the storage that `part` reaches, by where each starts."""
+    root = context.root_of(part)
+    if root.nbytes <= _BLOCK_BYTES or not root.flags.c_contiguous:
+        return {0: guard.checksum(root)}
+    data, base = root.reshape(-1).view(np.uint8), root.ctypes.data
+    first, end = (at - base for at in byte_bounds(part.view(f"V{part.itemsize}")))
+    starts = range(max(first, 0) // _BLOCK_BYTES * _BLOCK_BYTES, min(end, len(data)), _BLOCK_BYTES)
+    return {at: guard.checksum(data[at : at + _BLOCK_BYTES]) for at in starts}
 
 
 def note_write(array: Array) -> None:
