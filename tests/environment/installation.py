@@ -12,11 +12,19 @@ from xml.etree import ElementTree
 import pytest
 
 from ndbridge import __version__
+from ndbridge.jvm.hosting.classpath import engine_jars
 from support import JAVA, ROOT, STAGED, newcomer, output_of, run
+from support.index import serving
 
 JAVA = shutil.which(JAVA)
 GRADLE = ["sh", ROOT / "scripts" / "gradle", "--quiet"]
 EXAMPLE = ROOT / "examples" / "first-prediction"
+EMBEDDER = "hf://Xenova/all-MiniLM-L6-v2"
+READS_THE_HUB = """
+import huggingface_hub, json
+file = huggingface_hub.hf_hub_download("distilbert/distilgpt2", "config.json")
+size = json.load(open(file))["n_embd"]
+"""
 DOUBLED, DENSE = "[2.0, 4.0, 6.0, 8.0]\n", "[61.0, 71.0, 81.0]\n"
 
 
@@ -55,6 +63,33 @@ def test_maven_with_one_dependency(repository, project, paddle_models, tmp_path)
     old = newcomer.write_model(tmp_path / "old", "numpy<2", "numpy", "__version__[0]")
     path.append(STAGED / "classes")
     assert java(path, "org.ndbridge.programs.PythonModels", old, **settings) == "[1, 0]\n"
+
+
+def test_a_prepared_cache_has_what_models_read_from_the_hub(paddle_models, tmp_path):
+    path, settings = [*engine_jars(), STAGED / "classes"], newcomer.settings(tmp_path)
+    reader = newcomer.write_model(tmp_path / "reader", "huggingface_hub", "os", "sep and size")
+    with (reader / "model.py").open("a") as code:
+        code.write(READS_THE_HUB)
+    # It leaves the engine's client no room, which then downloads in a process of its own.
+    old = newcomer.write_model(tmp_path / "old", "click==8.1.7", "click", "__version__[0]")
+    proto = newcomer.write_model(
+        tmp_path / "proto", "protobuf==3.19.6", "google.protobuf", "__version__[0]"
+    )
+    dense = paddle_models / "json" / "dense"
+    wanted = [EMBEDDER, reader, old, proto, dense]
+    java(path, "org.ndbridge.Prepare", *wanted, **settings, HF_HOME=tmp_path / "unused")
+
+    moved = settings["DJL_CACHE_DIR"].rename(tmp_path / "moved")
+    (tmp_path / "read-only").mkdir()
+    settings.update(DJL_CACHE_DIR=tmp_path / "read-only", HF_HOME=tmp_path / "empty")
+    with serving(tmp_path / "nothing") as index:
+        settings.update(index.settings(), HF_ENDPOINT=index.url, TMPDIR=tmp_path)
+        command = [JAVA, "-Dai.djl.offline=true", "-cp", ":".join(map(str, path))]
+        command += ["org.ndbridge.programs.PythonModels", old, proto, reader, EMBEDDER, dense]
+        mount = ["--bind", "-o", "ro", moved, settings["DJL_CACHE_DIR"]]
+        done = newcomer.in_mount_namespace([mount], command, **settings)
+    assert output_of(done).splitlines() == ["[8, 1]", "[3, 0]", "[768, 0]", "384", "loaded"]
+    assert index.asked == []
 
 
 def test_maven_and_uv(repository, project, tmp_path):
@@ -99,7 +134,8 @@ def test_the_bundle_has_what_maven_central_requires(tmp_path):
     bundle = shutil.move(ROOT / "build" / "bundle" / f"ndbridge-{__version__}-maven.zip", tmp_path)
     with zipfile.ZipFile(bundle) as files:
         poms = [name for name in files.namelist() if name.endswith(".pom")]
-        assert {"ndbridge", "ndbridge-python"} <= {name.split("/")[2] for name in poms}
+        names = {name.split("/")[2].removeprefix("ndbridge") for name in poms}
+        assert names == {"", "-python", "-junit", "-langchain4j", "-spring-ai"}
         for pom in poms:
             for kind in (".pom", ".jar", "-sources.jar", "-javadoc.jar"):
                 for proof in ("", ".asc", ".md5", ".sha1"):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import socket
 import subprocess
@@ -24,7 +23,7 @@ from support import (
     python_command,
     run,
 )
-from support.newcomer import write_model, write_wheel
+from support.newcomer import in_mount_namespace, write_model, write_wheel
 
 JAVA = shutil.which(JAVA)
 CLASS_PATH = os.pathsep.join([*engine_jars(), str(STAGED / "logger" / "*")])
@@ -66,16 +65,6 @@ def entries(settings, pattern):
 def run_models(*folders, flags=(), **settings):
     command = java_command("PythonModels", *folders, java=JAVA, flags=flags)
     return output_of(run(*command, **settings)).splitlines()
-
-
-def in_mount_namespace(mounts, command, **settings):
-    """Runs a command after some `mount` commands, which no other process sees."""
-    tools = {name: shutil.which(name) for name in ("unshare", "sh", "mount")}
-    if not all(tools.values()) or run(tools["unshare"], "-rm", "true").returncode:
-        pytest.skip("this machine has no mount namespaces")
-    steps = [shlex.join([tools["mount"], *map(str, arguments)]) for arguments in mounts]
-    script = " && ".join([*steps, 'exec "$@"'])
-    return run(tools["unshare"], "-rm", tools["sh"], "-c", script, "sh", *command, **settings)
 
 
 def assert_refused(done, *words):
@@ -144,6 +133,8 @@ def test_a_prepared_cache_works_moved_read_only_and_offline(warm, tmp_path):
     prepared, unprepared = output_of(done).splitlines()
     assert prepared == "[5, 1]"
     assert "DJL is set to offline" in unprepared
+    listed = output_of(run(*PREPARE[:-1], "org.ndbridge.Cache", "--clean", **warm))
+    assert f"kiwi 5.0, for {model}" in listed
 
 
 def test_a_users_python_is_never_changed_and_the_error_says_what_to_run(bare, tmp_path):

@@ -11,9 +11,7 @@ pytestmark = pytest.mark.slow
 def test_only_the_models_that_import_torch_move_and_only_beside_that_engine(tmp_path):
     (site := tmp_path / "site").mkdir()
     (site / "torch.py").write_text("MAJOR = 2")
-    (site / "wrapper.py").write_text(
-        "try:\n    from torch import MAJOR\nexcept ImportError:\n    MAJOR = -1"
-    )
+    (site / "wrapper.py").write_text("try:\n    from torch import MAJOR\nexcept:\n    MAJOR = -1")
     indirect = write_model(tmp_path / "indirect", "", "wrapper")
     late = write_model(tmp_path / "late", "", "os", "__name__ and late()")
     with (late / "model.py").open("a") as code:

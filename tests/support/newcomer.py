@@ -1,11 +1,16 @@
 """A machine on which nobody has installed ndbridge, and packages for its models to require."""
 
+import shlex
+import shutil
 import sys
 import venv
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from ndbridge.system.installation import venv_python
+from support import run
 
 
 def settings(folder):
@@ -48,3 +53,13 @@ def write_model(folder, requirements, module, value="MAJOR", encoding="utf-8"):
         f"    return lambda pid: numpy.array([int({module}.{value}), pid == os.getpid()])\n"
     )
     return folder
+
+
+def in_mount_namespace(mounts, command, **settings):
+    """Runs a command after some `mount` commands, which no other process sees."""
+    tools = {name: shutil.which(name) for name in ("unshare", "sh", "mount")}
+    if not all(tools.values()) or run(tools["unshare"], "-rm", "true").returncode:
+        pytest.skip("this machine has no mount namespaces")
+    steps = [shlex.join([tools["mount"], *map(str, arguments)]) for arguments in mounts]
+    script = " && ".join([*steps, 'exec "$@"'])
+    return run(tools["unshare"], "-rm", tools["sh"], "-c", script, "sh", *command, **settings)

@@ -5,7 +5,6 @@ layers, and is made again, without the network, wherever the cache lands.
 """
 
 import compileall
-import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -106,7 +105,6 @@ class Cache:
         installer.make_venv(self.base_python, job.venv)
         layers.stand_in(core, job.venv)
         wheels = install(job, {key: package.metadata for key, package in by_wheel.items()}) or {}
-        _log.info("Storing the packages")
         packages = {name: by_wheel[key] for name, key in wheels.items() if key in by_wheel}
         for new in layers.installed_in(job.venv, wheels):
             packages[new.name] = dataclasses.replace(
@@ -123,12 +121,6 @@ class Cache:
         (folder / _SETTINGS).write_text(json.dumps([str(self.folder), self.base_python]))
         # Now, because the cache may be read-only by the time a module is first imported.
         compileall.compile_dir(_PACKAGE_PARENT / "ndbridge", quiet=2)
-
-    def hold_this_python(self) -> None:
-        """Keeps what this process runs from out of the way of cleaning."""
-        for path in (Path(sys.prefix), Path(self.base_python), _PACKAGE_PARENT, *layers.active()):
-            with contextlib.suppress(ValueError, IndexError):  # It is not in the cache.
-                usage.hold(self.folder / path.relative_to(self.folder).parts[0])
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from ndbridge.system.installation import venv_python
 _SCRIPT = str(Path(__file__).resolve().with_name("within_pip.py"))
 _UV_SETTINGS = ("UV_CONFIG_FILE", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL")
 # These outrank the user's settings, which are meant for installing into an interpreter.
-_SWITCHED_OFF = "DRY_RUN FORCE_REINSTALL IGNORE_INSTALLED QUIET REQUIRE_VIRTUALENV UPGRADE USER"
+_SWITCHED_OFF = "DRY_RUN FORCE_REINSTALL IGNORE_INSTALLED NO_DEPS REQUIRE_VIRTUALENV UPGRADE USER"
 _OVERRIDES = {
     **{f"PIP_{name}": "0" for name in _SWITCHED_OFF.split()},
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
@@ -106,7 +106,7 @@ class Installation:
             return None
         if self.pinned_pip is not None:
             # Where uv had to install the core, its settings are the ones that are known to work.
-            by_uv = (file.read_text() == "uv" for file in self.pinned_pip.glob("pip-*/INSTALLER"))
+            by_uv = ("uv" in file.read_text() for file in self.pinned_pip.glob("pip-*/INSTALLER"))
             return None if has_uv and not is_offline() and any(by_uv) else self.pinned_pip
         for pip in pips():
             command = pip_command(venv_python(self.venv), pip, "run", "--version")

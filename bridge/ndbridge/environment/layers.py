@@ -95,6 +95,7 @@ def installed_in(venv: Path, wheels: dict[str, str | None]) -> Iterator[Package]
         if about.read_text("INSTALLER") == _STAND_IN:
             continue
         name = re.sub(r"[-_.]+", "-", about.name).lower()
+        _log.info("Storing %s %s", name, about.version)
         digest, files = hashlib.sha256(), sorted(filter(_is_content, _records(info)))
         for file in files:
             digest.update(file.encode() + b"\0" + file_hash(venv / SITE / file))

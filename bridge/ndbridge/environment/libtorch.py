@@ -22,7 +22,9 @@ class RefusedImport(BaseException):
     """Libraries do not take this for a sign that torch is not installed."""
 
 
-class _Guard:
+class Guard:
+    """A finder of modules that refuses torch, on the thread that made it."""
+
     def __init__(self) -> None:
         self.thread, self.has_refused = threading.get_ident(), False
 
@@ -52,13 +54,13 @@ def is_named_in(model_folder: Path) -> bool:
 
 
 @contextlib.contextmanager
-def kept_out() -> Iterator[None]:
+def kept_out() -> Iterator[Guard]:
     """Ends the block if it imports torch where it must not, and drops the error of that."""
-    guard = _Guard()
+    guard = Guard()
     if is_barred() and importlib.util.find_spec("torch"):
         sys.meta_path.insert(0, guard)
     try:
-        yield
+        yield guard
     except BaseException:
         if not guard.has_refused:
             raise

@@ -27,7 +27,7 @@ def main(folder: str, task: str, *arguments: str) -> None:
     # In a virtual environment this is the Python behind it, which will outlast it.
     base_python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     own = cache.Cache(Path(folder).resolve(), base_python)
-    own.hold_this_python()
+    usage.hold_this_python(Path(folder))
     if task == "cache":
         with _failing_with(_BAD_REQUEST):
             days = [*map(float, arguments[1:]), cleaning.USUAL_DAYS][0] if arguments else None

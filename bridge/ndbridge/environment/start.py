@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from ndbridge.environment import cache, offline, usage
+from ndbridge.environment import offline, usage
 
 
 def join(folder: str) -> None:
     """`folder` is the engine's cache, which may have weights for a Python of the user's too."""
-    if (own := cache.current()) is not None:
-        own.hold_this_python()
+    usage.hold_this_python(Path(folder))
     if offline.use_prepared(weights := Path(folder, offline.WEIGHTS)):
         usage.hold(weights)

@@ -1,12 +1,13 @@
 """Notes which folders of the cache are in use, when they last were, and for which models.
 
-A cache that cannot be written gets no notes, and cannot be cleaned either.
+A cache that cannot be written gets no notes.
 """
 
 import contextlib
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -37,6 +38,14 @@ def hold(folder: Path) -> None:
         if folder not in _held:
             _held[folder] = leases.lease(lease_file(folder))
         os.utime(lease_file(folder))
+
+
+def hold_this_python(cache: Path) -> None:
+    """Holds the folders of the cache that this process runs from."""
+    cache = cache.resolve()
+    for path in map(Path, map(os.path.realpath, [sys.prefix, sys.base_prefix, *sys.path])):
+        if cache in path.parents:
+            hold(cache / path.relative_to(cache).parts[0])
 
 
 def note(file: Path, gpu: bool, layer: Path) -> None:

@@ -9,6 +9,7 @@ from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.models import runtimes
 from ndbridge.models.hub import fetching
 from ndbridge.models.interface import Request
+from ndbridge.models.ocr import defaults
 from ndbridge.models.workers.pool import WorkerPool
 
 _log = logging.getLogger("ndbridge")
@@ -23,6 +24,8 @@ def main(*wanted: str) -> None:
         for item in wanted:
             if (extra := extras.EXTRAS.get(item.removeprefix("--"))) and item.startswith("--"):
                 extras.stack(own, extra, gpu)
+                if item == "--ocr":
+                    defaults.fetch()
             elif item.startswith("hf://"):
                 _prepare_model(Path(fetching.provide(item, {}, {})), gpu)
             elif item != "--gpu":
@@ -38,16 +41,26 @@ def _prepare_model(folder: Path, gpu: bool) -> None:
 
 
 def _prepare_folder(own: cache.Cache, folder: Path, gpu: bool) -> None:
-    """A Python model may have a file of another runtime too, so it gets what both need."""
+    """A Python model may have files of other runtimes, and one of the hub a requirements.txt."""
+    has_script = (folder / "model.py").is_file()
     has_list = (folder / requirements_file.FILE).is_file()
-    layer = requirements_file.layer_for(own, folder, gpu) if has_list else None
     try:
+        other = runtimes.choose(Request(folder, None, None, {}, None))[0].name
+    except (FileNotFoundError, ValueError) as error:
+        if not (has_script or has_list):
+            _log.warning("Nothing is fetched for this folder: %s", error)
+        other = None
+    if not has_list or (other == "hub" and not has_script):
+        if other is not None:
+            _prepare_model(folder, gpu)
+        return
+    layer = requirements_file.layer_for(own, folder, gpu)
+    if other == "hub":
+        _log.info("%s is taken for a Python model. Else pass --hub or --torch too.", folder)
+    elif other is not None:
         _prepare_model(folder, gpu)
-    except FileNotFoundError:
-        if not has_list:
-            _log.info("%s has no requirements.txt, and no model that needs more", folder)
-        elif layer and any(each.name == "huggingface-hub" for each in layers.packages_of(layer)):
-            _load_once(folder, own.interpreter(layer))
+    elif layer and any(each.name == "huggingface-hub" for each in layers.packages_of(layer)):
+        _load_once(folder, own.interpreter(layer))
 
 
 def _load_once(folder: Path, python: str) -> None:
