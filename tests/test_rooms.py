@@ -14,7 +14,7 @@ PYTHON_ROOMS = (
 )
 JVM_ROOMS = ["calls", "hosting", "driving"]
 JAVA = ROOT / "java" / "engine" / "org" / "ndbridge" / "internal"
-JAVA_ROOMS = ["host", "call", "array", "model"]
+JAVA_ROOMS = ["host", "call", "array", "model", "frameworks"]
 
 
 def python_imports(path):

@@ -16,7 +16,8 @@ from support import ROOT, java_command, output_of, run
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-RUN_BY_CI = ["examples", "tests", "java/test", "java/junit/src/test"]
+ARTIFACTS = ["junit", "langchain4j", "spring-ai"]
+RUN_BY_CI = ["examples", "tests", "java/test", *(f"java/{x}/src/test" for x in ARTIFACTS)]
 # The files that a block may be quoted from. Text is a message that a test expects.
 QUOTED_FROM = {"java": "*.java", "python": "*.py", "text": "*.py", "xml": "pom.xml"}
 SHELLS = ("sh", "bat")
@@ -46,6 +47,9 @@ COMMANDS = {
     "examples/spring-boot": "examples/test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
     "spark-submit": "examples/test_hosts.py::test_spark_survives_a_killed_executor",
     "org.ndbridge.Prepare": (
+        "environment/test_environment.py::test_a_prepared_cache_works_moved_read_only_and_offline"
+    ),
+    "org.ndbridge.Cache": (
         "environment/test_environment.py::test_a_prepared_cache_works_moved_read_only_and_offline"
     ),
     "tar -czf": "environment/installation.py::test_gradle_with_no_python_and_an_archive",

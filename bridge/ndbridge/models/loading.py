@@ -30,8 +30,11 @@ def prepare(request: Request) -> Callable[[], Model]:
         _log.warning("The model option threads has no effect: this model takes calls at once.")
 
     def load_here() -> Model:
-        with libtorch.kept_out():
-            return runtime.load(file, request)
+        with libtorch.kept_out() as guard:
+            model = runtime.load(file, request)
+            if not guard.has_refused:
+                return model
+            model.close()  # Its code has caught the refusal, and gone on without torch.
         return WorkerPool(request, 1, home=home)
 
     return load_here

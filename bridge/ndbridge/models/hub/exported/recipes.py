@@ -30,6 +30,8 @@ _ON_SENTENCES = {
 }
 _DENSE_KEYS = {"in_features", "out_features", "bias", "activation_function", *_ON_SENTENCES}
 _TANH, _IDENTITY = "torch.nn.modules.activation.Tanh", "torch.nn.modules.linear.Identity"
+_USUAL_PROMPTS: dict[str, str | None] = {"query": None, "document": None}
+"""sentence-transformers gives every model these."""
 
 
 class Dense(NamedTuple):
@@ -46,7 +48,7 @@ class Recipe(NamedTuple):
     pools_prompt: bool = True
     layers: tuple[Dense, ...] = ()
     normalizes: bool = False
-    prompts: dict[str, str | None] = {}  # noqa: RUF012
+    prompts: dict[str, str | None] = _USUAL_PROMPTS
     default_prompt: str | None = None
     truncate_dim: int | None = None
 
@@ -79,7 +81,7 @@ def of(repository: Repository) -> Recipe | None:
         or not last.items() <= _ON_SENTENCES.items()
     ):
         return None
-    prompts = {"query": None, "document": None, **model.get("prompts", {})}
+    prompts = {**_USUAL_PROMPTS, **model.get("prompts", {})}
     return Recipe(
         *(modes, pooling.get("include_prompt", True), layers, normalizes, prompts),
         *(model.get("default_prompt_name"), model.get("truncate_dim")),
