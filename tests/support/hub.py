@@ -31,6 +31,17 @@ TEXTS = [
     LONG,
 ]
 
+_STEPS = {"Transformer": "", "Pooling": "1_Pooling", "Normalize": "2_Normalize"}
+SENTENCES = {
+    "modules.json": [
+        {"type": f"sentence_transformers.models.{x}", "path": y} for x, y in _STEPS.items()
+    ],
+    "1_Pooling/config.json": {"pooling_mode_mean_tokens": True},
+    "sentence_bert_config.json": {"max_seq_length": 256, "do_lower_case": False},
+    "model.safetensors": "",
+}
+"""The files that make a network one of sentence-transformers, with weights that are never read."""
+
 _PACKAGES = """
     java.lang java.util java.util.stream java.io java.nio.file ai.djl.util ai.djl.ndarray
     ai.djl.modality ai.djl.modality.audio ai.djl.modality.cv ai.djl.modality.cv.output

@@ -42,7 +42,7 @@ def endpoint(tmp_path_factory):
         "a/clip": folder(**weights, **{"config.json": {"architectures": ["CLIPForPoems"]}}),
         "a/data": write(tmp_path_factory.mktemp("data"), {"rows.csv": ""}),
         "a/graph": write(tmp_path_factory.mktemp("graph"), {"net.onnx": "", "README.md": ""}),
-        "a_b/exported": hub.linked(exported, files={"model.safetensors": ""}),
+        "a_b/exported": hub.linked(exported, files=hub.SENTENCES),
     }
     with hub_server.serve(folders, gated=["a/gated"]) as served:
         yield served

@@ -17,7 +17,7 @@ quick = settings(max_examples=60, derandomize=True, deadline=None)
 @quick
 @given(st.lists(st.integers(1, 600), max_size=60), st.integers(0, 50))
 def test_each_input_is_in_one_batch_and_padding_is_bounded(lengths, call_tokens):
-    groups = batches.group(lengths, call_tokens, 512)
+    groups = batches.group(lengths, batches.Costs(call_tokens, 512))
     assert sorted(at for group in groups for at in group) == list(range(len(lengths)))
     for sizes in ([lengths[at] for at in group] for group in groups):
         assert len(sizes) == 1 or sizes[0] * len(sizes) <= 512

@@ -10,16 +10,7 @@ from ndbridge.models.hub import plans
 from ndbridge.models.hub.repository import Repository
 from ndbridge.models.interface import Request
 from support import hub
-
-STEPS = {"Transformer": "", "Pooling": "1_Pooling", "Normalize": "2_Normalize"}
-SENTENCES = {
-    "modules.json": [
-        {"type": f"sentence_transformers.models.{x}", "path": y} for x, y in STEPS.items()
-    ],
-    "1_Pooling/config.json": {"pooling_mode_mean_tokens": True},
-    "sentence_bert_config.json": {"max_seq_length": 256, "do_lower_case": False},
-    "model.safetensors": "",
-}
+from support.hub import SENTENCES
 
 
 @pytest.fixture
@@ -127,6 +118,7 @@ def test_an_index_cannot_pass_a_pickle_off_as_a_shard(plan_of):
         ({"tokenizer_config.json": {"tokenizer_class": "GemmaTokenizer"}}, "torch"),
         ({"tokenizer.json": None}, "torch"),
         ({"onnx/model.onnx": None, "onnx/model_qint8.onnx": ""}, "torch"),
+        ({"modules.json": None}, "torch"),
         ({"modules.json": None, "config.json": made_as("BertForMaskedLM")}, "torch"),
     ],
 )

@@ -7,11 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
 import pytest
 
 import ndbridge
 from ndbridge.models.hub import fetching
+from ndbridge.models.hub.exported import network
+from ndbridge.models.interface import Request
 from support import STAGED, hub, java_command, output_of, run
 
 CLOSE = {"atol": 2e-6, "rtol": 0}
@@ -96,6 +100,39 @@ def test_arrays_still_reach_the_network(model):
     ids = np.array([[101, 7592, 102]])
     states = model.predict(input_ids=ids, token_type_ids=ids * 0, attention_mask=ids * 0 + 1)
     np.testing.assert_allclose(states[0].mean(0), model.predict("hello", normalize=False), **CLOSE)
+
+
+def test_padding_is_skipped_for_texts_and_computed_for_a_callers_own_arrays(model, folder):
+    path, ids = folder / "model.onnx", np.array([[101, 7592, 102], [101, 102, 0]])
+    feeds = {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": ids * 0}
+    (expected,) = onnxruntime.InferenceSession(path).run(None, feeds)
+    np.testing.assert_allclose(model.predict(**feeds), expected, atol=1e-5)
+    (states,) = network.load(path, Request(path, None, None, {}, None), True)(feeds).values()
+    np.testing.assert_allclose(states[ids > 0], expected[ids > 0], atol=1e-5)
+    np.testing.assert_array_equal(states[1, 2], states[1, 1])
+
+
+def test_a_network_that_the_rewrite_misjudges_is_left_as_it_is(tmp_path):
+    """Its dense layer is on one vector for each text, and not on one for each token."""
+    path, source = (
+        tmp_path / "model.onnx",
+        """
+        <ir_version: 8, opset_import: ["": 13]>
+        net (int64[b, t] input_ids, int64[b, t] attention_mask) => (float[b, t, 2] states) {
+            tokens = Gather(table, input_ids)
+            first = Gather <axis = 1> (tokens, zero)
+            dense = MatMul(first, weights)
+            states = Add(tokens, dense)
+        }
+    """,
+    )
+    graph, table = onnx.parser.parse_model(source), np.arange(80, dtype="f4").reshape(40, 2)
+    constants = {"table": table, "weights": np.eye(2, dtype="f4"), "zero": np.array([0])}
+    graph.graph.initializer.extend(onnx.numpy_helper.from_array(y, x) for x, y in constants.items())
+    onnx.save(graph, path)
+    loaded, ids = network.load(path, Request(path, None, None, {}, None), True), np.array([[1, 2]])
+    states = loaded({"input_ids": ids, "attention_mask": ids * 0 + 1})["states"]
+    assert (loaded.skips_padding, states.tolist()) == (False, [[[4, 6], [6, 8]]])
 
 
 def test_the_types_of_another_task_are_refused_as_it_loads(folder, java):

@@ -1,5 +1,6 @@
 """What a model's small files say of it. It is read before the weights are downloaded."""
 
+import contextlib
 import functools
 import json
 import os
@@ -92,11 +93,6 @@ class Repository:
         marks = {"model_type", "architectures", "pretrained_cfg"}
         return "modules.json" in self.names or not marks.isdisjoint(self.config)
 
-    @property
-    def has_weights(self) -> bool:
-        """Whether a library can load it, as it cannot a repository that has only ONNX files."""
-        return any(name.startswith(("model.safetensors", "pytorch_model")) for name in self.names)
-
     def task(self) -> Task | None:
         """Returns what the model was made for, if that is one of the tasks."""
         if self.modules:
@@ -143,5 +139,6 @@ def _names_in(folder: Path, depth: int = 0) -> list[str]:
         if entry.is_file():
             names.append(entry.name)
         elif entry.is_dir() and depth < _DEEPEST_FILE and not entry.name.startswith("."):
-            names += (f"{entry.name}/{name}" for name in _names_in(Path(entry), depth + 1))
+            with contextlib.suppress(PermissionError):  # Such as a volume's lost+found.
+                names += (f"{entry.name}/{name}" for name in _names_in(Path(entry), depth + 1))
     return names

@@ -1,6 +1,6 @@
 """A model in an .onnx file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,14 @@ from ndbridge.programs.graph import Graph, Node, Program
 class OnnxModel:
     """It has read all its files by the time that it is made."""
 
-    def __init__(self, path: Path, request: Request) -> None:
+    def __init__(
+        self, path: Path, request: Request, adapt: Callable[[Program], None] | None = None
+    ) -> None:
+        """`adapt` may change the program before it is compiled."""
         request.warn_of_unknown(session.OPTIONS)
         program = onnx_format.read(path)
+        if adapt is not None:
+            adapt(program)
         self.folder, self._gpu = path.parent, request.gpu
         self.version = files.version_of([path, *program.weight_files])
         self.inputs, self.outputs = ends_of(program, path)

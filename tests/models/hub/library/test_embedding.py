@@ -55,7 +55,7 @@ def test_embedding(name, request):
     "files",
     [
         {},
-        {"modules.json": None, "tokenizer_config.json": {"do_lower_case": False}},
+        {"tokenizer_config.json": {"do_lower_case": False}},
         {"modules.json": steps("Dense", "Normalize"), **pooling(pooling_mode_cls_token=True)},
         {
             "modules.json": steps(),
@@ -68,7 +68,7 @@ def test_embedding(name, request):
         },
         {"config_sentence_transformers.json": {**PROMPTS, "truncate_dim": 100}},
     ],
-    ids=["as it is", "no modules", "dense", "every pooling", "prompts"],
+    ids=["as it is", "capitals", "dense", "every pooling", "prompts"],
 )
 def test_onnx_takes_the_librarys_steps(tmp_path, files):
     dense = {"Dense/config.json": {"in_features": 384, "out_features": 7}}

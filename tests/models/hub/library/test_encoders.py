@@ -16,8 +16,9 @@ from sentence_transformers import CrossEncoder
 
 import ndbridge
 from ndbridge.models.hub import plans
-from ndbridge.models.hub.exported import vocabularies
+from ndbridge.models.hub.exported import network, vocabularies
 from ndbridge.models.hub.repository import Repository
+from ndbridge.models.interface import Request
 from support import hub
 
 MASKS = "distilbert/distilbert-base-uncased"
@@ -44,7 +45,8 @@ def source(route, tmp_path):
         config.label2id = {label: at for at, label in enumerate(labels)}
         torch.manual_seed(0)
         export(getattr(transformers, f"BertFor{kind}")(config).eval(), tokenizer, tmp_path)
-        assert plans.make(Repository(tmp_path), {}, {}).extra == "hub"
+        graph = tmp_path / plans.make(Repository(tmp_path), {}, {}).graph
+        assert network.load(graph, Request(graph, None, None, {}, None), True).skips_padding
         return tmp_path, str(tmp_path)
 
     return source
@@ -187,11 +189,11 @@ def test_java_finds_an_entity_by_its_own_places(java):
 def test_question_answering(source, route, java):
     ours, theirs = source(ANSWERS, "QuestionAnswering", ["start", "end"])
     tokenizer = transformers.AutoTokenizer.from_pretrained(theirs)
-    network = transformers.AutoModelForQuestionAnswering.from_pretrained(theirs)
+    library = transformers.AutoModelForQuestionAnswering.from_pretrained(theirs)
 
     def best_span(question, paragraph):
         encoding = tokenizer(question, paragraph, return_tensors="pt")
-        outputs = network(**encoding)
+        outputs = library(**encoding)
         inside = [at for at, owner in enumerate(encoding.sequence_ids()) if owner == 1]
         starts, ends = outputs.start_logits[0].tolist(), outputs.end_logits[0].tolist()
         spans = [(starts[x] + ends[y], x, y) for x in inside for y in inside if x <= y]
@@ -243,6 +245,21 @@ def test_each_family_of_tokenizers_is_built_as_the_library_does(name, request):
         assert (found.ids, found.offsets) == (expected["input_ids"], expected["offset_mapping"])
         types = found.type_ids if vocabularies.has_token_types(repository) else None
         assert types == expected.get("token_type_ids") or "type_vocab_size" not in repository.config
+
+
+@pytest.mark.parametrize(
+    ("factory", "name", "value", "expected"),
+    [
+        ("FillMask", MASKS, ["Paris is the [MASK] of France."], "capital"),
+        ("TokenClassification", hub.ENTITIES, ["I am in Rome."], "B-LOC"),
+        ("QuestionAnswering", ANSWERS, ["Where?", "I am in Rome."], "Rome"),
+    ],
+)
+def test_djls_other_factories_from_python(factory, name, value, expected):
+    factory = f"ai.djl.huggingface.translator.{factory}TranslatorFactory"
+    with ndbridge.load_model(f"hf://{name}", translator=factory) as model:
+        found = model.predict(*value)
+    assert (found if isinstance(found, str) else found[0][0]) == expected
 
 
 def test_a_tokenizer_that_is_written_in_python(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import transformers
 
 import ndbridge
-from support import hub
+from support import hub, output_of, python_command, run
 
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say 北京 😀"}]
 
@@ -106,3 +106,14 @@ def test_other_kinds_of_network(large, name, kind):
                 assert "".join(model.stream(prompt, **how)) == generated(name, kind, prompt, **how)
         if "gpt2" in name:
             assert model.predict(" a" * 1020, detail=True)["newTokens"] == 4
+
+
+def test_a_script_may_end_while_a_stream_is_open(large):
+    script = f"""
+        import sys, ndbridge
+        model = ndbridge.load_model("hf://{hub.CHAT}", options={{"workers": sys.argv[1]}})
+        pieces = model.stream("one, two,")
+        print(next(pieces))
+    """
+    for workers in "01":
+        assert output_of(run(*python_command(script, workers))) == " three\n"

@@ -21,7 +21,9 @@ def graph_for(repository: Repository, task: Task, has_library: bool) -> str | No
         graphs = graphs if len(graphs) == 1 else []
     if not task.is_encoding or not graphs or not tokenizer_of(repository, graphs[0]):
         return None
-    if has_library and not vocabularies.is_known(repository):
+    # A bare network is normalised here, as in DJL, and not by its library.
+    is_bare = task is tasks.EMBEDDING and not repository.modules
+    if has_library and (is_bare or not vocabularies.is_known(repository)):
         return None
     if not _knows_steps(repository, task):
         return None

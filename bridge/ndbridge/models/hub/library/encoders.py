@@ -57,7 +57,7 @@ def load(source: Source) -> tuple[tasks.Solver, Any]:
         outputs = model(**{name: torch.from_numpy(feeds[name]).to(source.device) for name in names})
         return {name: to_numpy(outputs[name]) for name in _LOGITS if name in outputs}
 
-    return solvers.of(task, Encoder(tokens, network, config, source.device.type != "cpu")), model
+    return solvers.of(task, Encoder(tokens, network, config, source.costs)), model
 
 
 def to_numpy(tensor: Any) -> Array:

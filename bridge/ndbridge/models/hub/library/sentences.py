@@ -16,7 +16,7 @@ from ndbridge.models.hub.text.tokens import limit_of
 
 _BYTES_PER_TOKEN = 4
 # The library spends longer on each call than the bare network does.
-_CALL_FACTOR = 8
+_CALL_FACTOR = 2
 
 
 def load_embedder(source: Source) -> tuple[tasks.Solver, Any]:
@@ -79,8 +79,9 @@ def _load(kind: Any, source: Source) -> Any:
     if (network := getattr(model[0], "auto_model", None)) is not None:
         # This library keeps to itself which weights it made up. They are mapped, and load fast.
         source.network(type(network), network.config, optional="pooler")
-        own = source.checked(model.tokenizer).model_max_length
-        model.max_seq_length = limit_of(network.config.to_dict(), own, source.plan.settings)
+        declared = source.checked(model.tokenizer).model_max_length
+        config, settings = network.config.to_dict(), source.plan.settings
+        model.max_seq_length = limit_of(config, None, settings, declared)
     return source.place(model)
 
 
@@ -90,11 +91,10 @@ def _in_groups(
     """Returns a vector for each item. Those of like length run together, which saves padding."""
     groups = [[0]]
     if len(items) > 1:
-        is_on_gpu, limit = source.device.type != "cpu", model.max_seq_length or np.inf
+        limit = model.max_seq_length or np.inf
         sizes = (sum(len(text.encode()) for text in item) for item in items)
         lengths = [int(min(2 + size // _BYTES_PER_TOKEN, limit)) for size in sizes]
-        call, most = batches.CALL_TOKENS[is_on_gpu], batches.MOST_TOKENS[is_on_gpu]
-        groups = batches.group(lengths, _CALL_FACTOR * call, 2 * most)
+        groups = batches.group(lengths, batches.Costs(*(_CALL_FACTOR * x for x in source.costs)))
     results: dict[int, Any] = {}
     for group in groups:
         lanes.current().check()

@@ -12,6 +12,7 @@ import transformers
 from ndbridge.errors import MalformedModelError
 from ndbridge.models.hub import plans
 from ndbridge.models.hub.repository import Repository
+from ndbridge.models.hub.text import batches
 from ndbridge.models.interface import Request
 from ndbridge.system.processes import usable_cores
 
@@ -24,6 +25,7 @@ class Source:
     def __init__(self, plan: plans.Plan, request: Request) -> None:
         self.plan, self.folder = plan, str(plan.repository.folder)
         self.device = _device(request.gpu)
+        self.costs = batches.ON_CPU if request.gpu is None else batches.ON_GPU
         self.consent = {"trust_remote_code": plan.trusts_code}
         self.weights = {} if plan.reads_pickles else {"use_safetensors": True, "weights_only": True}
         # torch counts the machine's cores, though a container or other workers may leave it fewer.

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ndbridge.memory.dtypes import Array
 from ndbridge.models.hub.settings import Settings
@@ -47,8 +48,10 @@ def _best(window: windows.Window, outputs: dict[str, Array], longest: int) -> _S
     """Returns the likeliest span of a window, by the numbers of its tokens in the whole."""
     inside = slice(window.lead, window.lead + window.stop - window.start)
     starts, ends = outputs["start_logits"][inside], outputs["end_logits"][inside]
-    lengths = np.arange(len(ends)) - np.arange(len(starts))[:, None]
-    sums = np.where((lengths >= 0) & (lengths < longest), starts[:, None] + ends, -np.inf)
-    first, last = divmod(int(sums.argmax()), len(ends))
+    longest = min(longest, len(ends))
+    beyond = np.pad(ends, (0, longest - 1), constant_values=-np.inf)
+    sums = starts[:, None] + sliding_window_view(beyond, longest)
+    first, more = divmod(int(sums.argmax()), longest)
+    last = first + more
     score = float(softmax(starts)[first] * softmax(ends)[last])
-    return _Span(float(sums[first, last]), score, window.start + first, window.start + last)
+    return _Span(float(sums[first, more]), score, window.start + first, window.start + last)

@@ -27,13 +27,11 @@ class Encoder:
     """Several threads may use it, if they may use its network."""
 
     def __init__(
-        self, tokens: Tokens, network: Network, config: Mapping[str, Any], is_on_gpu: bool
+        self, tokens: Tokens, network: Network, config: Mapping[str, Any], costs: batches.Costs
     ) -> None:
         self.tokens, self.config = tokens, dict(config)
-        self._network, self._is_on_gpu = network, is_on_gpu
-        self._padding = config.get("pad_token_id")
-        may_pad = config.get("model_type") in _MASKING
-        self._call_tokens = batches.CALL_TOKENS[is_on_gpu] if may_pad else 0
+        self._network, self._padding = network, config.get("pad_token_id")
+        self._costs = costs if ignores_padding(config) else costs._replace(call_tokens=0)
 
     def located_tokens(self) -> FastTokens:
         if not isinstance(self.tokens, FastTokens):
@@ -50,10 +48,10 @@ class Encoder:
         ids = [row.ids for row in rows]
         if not all(ids):
             raise ValueError("the model's tokenizer makes no token of an empty text")
-        most = most_tokens or batches.MOST_TOKENS[self._is_on_gpu]
-        most = 1 if self._padding is None else most  # Which a decoder's classifier insists on.
+        # A decoder's classifier refuses a batch unless it has a padding token.
+        most = 1 if self._padding is None else most_tokens or self._costs.most_tokens
         results: dict[int, _Result] = {}
-        for batch in batches.group(list(map(len, ids)), self._call_tokens, most):
+        for batch in batches.group(list(map(len, ids)), self._costs._replace(most_tokens=most)):
             lanes.current().check()
             feeds = self._feeds([(ids[at], rows[at]) for at in batch])
             outputs = {**self._network(feeds), "input_ids": feeds["input_ids"]}
@@ -75,6 +73,10 @@ class Encoder:
             if self.tokens.has_types:
                 types[line, : len(numbers)] = row.type_ids
         return {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+
+
+def ignores_padding(config: Mapping[str, Any]) -> bool:
+    return config.get("model_type") in _MASKING
 
 
 def _is_by_token(name: str, array: Array) -> bool:

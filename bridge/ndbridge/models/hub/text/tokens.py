@@ -73,12 +73,20 @@ class FastTokens:
             raise ValueError(f"the model's tokenizer refuses the text: {error}") from None
 
 
-def limit_of(config: Mapping[str, Any], own: float | None, settings: Settings) -> int:
-    """Returns the most tokens of one input. `own` is what the model's tokenizer says."""
+def limit_of(
+    config: Mapping[str, Any], own: float | None, settings: Settings, declared: int | None = None
+) -> int:
+    """Returns the most tokens of one input.
+
+    `own` is what the tokenizer says, and `declared` what sentence-transformers does. That may pass
+    the network's positions, where those are not a table.
+    """
     positions = config.get("max_position_embeddings") or config.get("n_positions") or -1
     if config.get("model_type") in _SHIFTED:
         positions -= 1 + (config.get("pad_token_id") or 1)
+    elif declared and positions > 0:
+        positions = max(positions, declared)
     most = positions if positions > 0 else _NO_LIMIT
     if (asked := settings.get("max_length")) is not None and asked > most:
         raise ValueError(f"the setting maxLength is {asked}, and the model takes {most} tokens")
-    return int(asked or min(own or most, most))
+    return int(asked or min(declared or own or most, most))
