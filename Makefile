@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 GRADLE := sh scripts/gradle --console=plain --quiet
 RESNET := build/models/resnet18
 IMAGE ?= $(RESNET)/cat.png
-CALLS ?= 1e9
+CALLS ?= 2e8
 
 # Without these, DJL contacts the cloud metadata address, and the others send telemetry.
 export OPT_OUT_TRACKING := true

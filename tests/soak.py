@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from PIL import Image, ImageDraw, ImageFont
+
 from support import java_command, models, output_of, run
 
 MOST_GROWTH = 0.05
@@ -19,12 +21,32 @@ STREAMER = """
 def load(model_dir, options):
     return lambda count: (number for number in range(count))
 """
+DOUBLER = """
+import os, time
+import numpy as np
+
+class load:
+    def __init__(self, model_dir, options):
+        self.seconds = float(options["seconds"])
+
+    def batch(self, arrays):
+        time.sleep(self.seconds)
+        if any((x != x.size).any() for x in arrays):  # Nobody may be left to see a wrong result.
+            os.abort()
+        return [(2 * x, np.array(len(arrays))) for x in arrays]
+"""
+TEXT = "Invoice 2048"
 
 
 def soak(calls, zoo, scratch, flags=()):
     """Returns the count of each kind of work, samples of resident MiB, and what is left alive."""
-    (scratch / "model.py").write_text(STREAMER)
-    command = java_command("Soak", calls, zoo, scratch, flags=[*FLAGS, *flags])
+    for name, source in {"streamer": STREAMER, "doubler": DOUBLER}.items():
+        (scratch / name).mkdir()
+        (scratch / name / "model.py").write_text(source)
+    page = Image.new("L", (480, 160), "white")
+    ImageDraw.Draw(page).text((40, 50), TEXT, font=ImageFont.load_default(48))
+    page.save(scratch / f"{TEXT}.png")
+    command = java_command("Soak", calls, zoo, models.fetch_ocr(), scratch, flags=[*FLAGS, *flags])
     output = output_of(run(*command, timeout=300 + calls / 50_000))
     counts = {name: int(count) for count, name in re.findall(r"(?m)^count (\d+) (.+)", output)}
     resident = [int(size) / 2**20 for size in re.findall(r"resident (\d+)", output)]

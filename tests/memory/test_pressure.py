@@ -30,6 +30,6 @@ def test_exports_are_released_after_the_heap_has_run_out():
 def test_a_brief_soak_does_every_job_and_leaves_nothing(paddle_models, tmp_path):
     counts, _, left = soak(500_000, paddle_models, tmp_path)
     assert counts["Array calls"] >= 500_000
-    assert len(counts) == 7
+    assert len(counts) == 13
     assert all(counts.values())
     assert left == 0

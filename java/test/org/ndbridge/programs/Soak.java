@@ -4,6 +4,7 @@ import ai.djl.ndarray.NDManager;
 
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
@@ -12,8 +13,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 
 /**
- * Array calls on 16 threads, beside predictions, training, streams, and models that load and close.
- * Every result is checked, and the first wrong one ends the program.
+ * Array calls on 16 threads, beside predictions, pages, training, streams, callers that give up,
+ * and models that load and close. Every result is checked, and the first wrong one ends the
+ * program.
  */
 public final class Soak {
 
@@ -21,17 +23,19 @@ public final class Soak {
     private static final int SAMPLES = 200;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final ExecutorService helpers = Executors.newCachedThreadPool();
     private final Map<String, LongAdder> counts = new LinkedHashMap<>();
     private volatile boolean finished;
 
     private Soak() {}
 
-    /** Takes the number of array calls, the folder of the test models, and a streaming model. */
+    /** Takes the number of array calls, the test models, the OCR models, and what soak.py wrote. */
     public static void main(String[] args) throws Exception {
         Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> fail(failure));
         Soak soak = new Soak();
         try (NDManager manager = NDManager.newBaseManager("NDBridge")) {
-            soak.startJobs(manager, Path.of(args[1]), Path.of(args[2]));
+            soak.startJobs(manager, Path.of(args[1]), Path.of(args[3], "streamer"));
+            soak.startCallers(manager, Path.of(args[2]), Path.of(args[3]));
             soak.callArrays(manager, Long.parseLong(args[0]));
         }
         soak.counts.forEach((name, count) -> System.out.println("count " + count + " " + name));
@@ -42,14 +46,26 @@ public final class Soak {
         for (String format : new String[] {"json", "pdmodel"}) {
             Path dense = zoo.resolve(format).resolve("dense");
             Callable<?> predict = SoakJobs.predictions(manager, dense);
-            repeat("Paddle predictions", 20, predict);
-            repeat("Paddle predictions", 20, predict);
-            repeat("Paddle models loaded and closed", 3000, () -> SoakJobs.loadPaddle(dense));
+            repeat("Predictions of compiled models", 20, predict);
+            repeat("Predictions of compiled models", 20, predict);
+            repeat("Compiled models loaded and closed", 3000, () -> SoakJobs.loadPaddle(dense));
         }
         repeat("Training runs of 10 steps", 500, SoakJobs.training());
+        repeat("Runs of compiled kernels on large arrays", 200, () -> SoakKernels.run(manager));
         repeat("Streams", 50, SoakJobs.streams(manager, streamer));
         repeat("Python models loaded and closed", 1000, () -> SoakJobs.loadPython(streamer));
         repeat("Short-lived threads", 100, () -> SoakJobs.onNewThreads(manager));
+    }
+
+    private void startCallers(NDManager manager, Path ocr, Path scratch) throws Exception {
+        SoakCallers callers = new SoakCallers(manager, helpers);
+        Path doubler = scratch.resolve("doubler");
+        Callable<?> pages = callers.pages(ocr, scratch.resolve("Invoice 2048.png"));
+        repeat("Pages", 1000, pages);
+        repeat("Pages cancelled", 2000, callers.cancelled(pages, 100));
+        repeat("Calls cancelled", 100, callers.cancelled(callers.single(doubler), 12));
+        repeat("Calls timed out", 100, callers.timedOut(doubler));
+        repeat("Crowds of 8 with merged batches", 200, callers.merged(doubler));
     }
 
     /** Runs a job until the end. Its pause leaves most of the time to the array calls. */
@@ -81,9 +97,11 @@ public final class Soak {
             System.out.println("resident " + Footprint.residentBytes());
         }
         finished = true;
-        threads.shutdown();
-        if (!threads.awaitTermination(2, TimeUnit.MINUTES)) {
-            throw new AssertionError("a thread hangs");
+        for (ExecutorService pool : List.of(threads, helpers)) {
+            pool.shutdown();
+            if (!pool.awaitTermination(2, TimeUnit.MINUTES)) {
+                throw new AssertionError("a thread hangs");
+            }
         }
     }
 

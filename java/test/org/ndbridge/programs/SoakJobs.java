@@ -97,7 +97,7 @@ public final class SoakJobs {
             throw new AssertionError("the loss does not fall: " + Arrays.toString(undisturbed));
         }
         return () -> {
-            SoakRounds.check(losses(), undisturbed);
+            SoakKernels.checkClose(losses(), undisturbed);
             return null;
         };
     }
@@ -116,14 +116,16 @@ public final class SoakJobs {
     }
 
     private static float[] losses() {
-        Shape batch = new Shape(8, 12);
-        try (Model model = Model.newInstance("mlp", "NDBridge")) {
-            model.setBlock(Training.network("mlp"));
+        Shape batch = new Shape(8, 3, 12, 12);
+        try (Model model = Model.newInstance("cnn", "NDBridge")) {
+            model.setBlock(Training.network("cnn"));
             try (Trainer trainer = Training.trainer(model, Optimizer.adam().build(), batch)) {
                 NDManager manager = trainer.getManager();
                 for (Parameter parameter : model.getBlock().getParameters().values()) {
                     NDArray weights = parameter.getArray().stopGradient();
-                    weights.muli(0).addi(waves(manager, weights.getShape()).mul(0.1f));
+                    if (parameter.getType() == Parameter.Type.WEIGHT) {
+                        weights.muli(0).addi(waves(manager, weights.getShape()).mul(0.1f));
+                    }
                 }
                 NDArray data = waves(manager, batch);
                 NDArray labels = manager.arange(8);
