@@ -1,6 +1,6 @@
 # Work on the compiled kernels, with GCC on Linux. docs/kernels.md says how.
 
-.PHONY: kernels test-kernels
+.PHONY: kernels test-kernels test-kernels-arm
 
 KERNELS := bridge/native/kernels
 KERNEL_SOURCES := $(wildcard $(KERNELS)/*.c $(KERNELS)/runtime/*.c) \
@@ -37,3 +37,6 @@ test-kernels: kernels $(WIDTHS:%=build/kernels/%-lanes.so)
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	    ASAN_OPTIONS=detect_leaks=0 TEST_KERNELS='$(filter %-lanes.so,$^)' \
 	    $(BIN)/pytest --capture=sys $(KERNEL_TESTS)
+
+test-kernels-arm: platform-files
+	scripts/platforms/arm -p conftest $(KERNEL_TESTS)

@@ -84,8 +84,16 @@ INLINE floats choose(ints mask, floats a, floats b) {
   return (floats)((mask & (ints)a) | (~mask & (ints)b));
 }
 
+/* The instruction sets differ on a count that is out of range, so the sanitized builds stop at one. */
+INLINE void check_count(int64_t count) {
+#ifdef __SANITIZE_ADDRESS__
+  if (count < 0 || count > LANES) __builtin_trap();
+#endif
+}
+
 /* Reads the first `count` lanes, from 0 to LANES, and no byte past them. The rest are zero. */
 INLINE floats load_some(const float *from, int64_t count) {
+  check_count(count);
 #if defined(IS_AVX512) && !defined(__SANITIZE_ADDRESS__)
   return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
 #elif defined(IS_AVX2) && !defined(__SANITIZE_ADDRESS__)
@@ -101,6 +109,7 @@ INLINE floats load_some(const float *from, int64_t count) {
 
 /* Writes the first `count` lanes, from 0 to LANES. AVX2's instruction for it is slow on AMD's. */
 INLINE void store_some(float *to, floats values, int64_t count) {
+  check_count(count);
 #if defined(IS_AVX512) && !defined(__SANITIZE_ADDRESS__)
   _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), values);
 #else

@@ -62,13 +62,14 @@ static bool changes(atomic_int *state, int from, int to) {
   return atomic_compare_exchange_strong(state, &from, to);
 }
 
-/* Tells whether a state ended soon. Meanwhile any thread that wants the core gets it. */
+/* Tells whether a state ended soon. An idle helper leaves its core to any thread that wants it. A
+ * caller does not, since it would not get the core back for milliseconds. */
 static bool ends_soon(atomic_int *state, int value) {
   for (int64_t start = os_nanoseconds(); os_nanoseconds() - start < WAKEFUL_NANOSECONDS;) {
     for (int look = 0; look < 2000; look++) {
       if (atomic_load(state) != value) return true;
     }
-    yield_core();
+    if (value == IDLE) yield_core();
   }
   return false;
 }
