@@ -1,15 +1,15 @@
 #include "cells.h"
 
-void plan_transfer(struct transfer *transfer, const struct picture *picture,
-                   const int64_t *begins, const int64_t *ends, const int64_t *origin,
-                   const int64_t *extents) {
+void plan_transfer(struct transfer *transfer, const struct picture *picture, const int64_t *begins,
+                   const int64_t *ends, const int64_t *origin, const int64_t *extents) {
   struct run *run = NULL;
   int32_t listed = 0;
   transfer->count = 0;
   for (int64_t z = begins[0]; z < ends[0]; z++) {
     for (int64_t y = begins[1]; y < ends[1]; y++) {
       int64_t row = ((z - origin[0]) * extents[1] + y - origin[1]) * extents[2] - origin[2];
-      int64_t offset = z * picture->steps[0] + y * picture->steps[1] + begins[2] * picture->steps[2];
+      int64_t offset =
+          z * picture->steps[0] + y * picture->steps[1] + begins[2] * picture->steps[2];
       for (int64_t x = begins[2]; x < ends[2]; x++, offset += picture->steps[2]) {
         if (run == NULL || run->count == LANES || offset != run->offset + run->count) {
           *(run = &transfer->runs[transfer->count++]) = (struct run){offset, listed, 0};
@@ -67,7 +67,9 @@ void write_cells(const floats *cells, const struct transfer *transfer,
     if (count == LANES) {
       UNROLLED for (int i = 0; i < LANES; i++) square[i] = cells[from[i]];
       transpose(square);
-      UNROLLED for (int lane = LANES - 1; lane >= 0; lane--) store(planes[lane] + offset, square[lane]);
+      UNROLLED for (int lane = LANES - 1; lane >= 0; lane--) {
+        store(planes[lane] + offset, square[lane]);
+      }
     } else if (count == 1) {
       for (int lane = LANES - 1; lane >= 0; lane--) planes[lane][offset] = cells[*from][lane];
     } else {
@@ -75,7 +77,9 @@ void write_cells(const floats *cells, const struct transfer *transfer,
       UNROLLED for (int i = 0; i < LANES; i++) square[i] = cells[from[i < count ? i : 0]];
       transpose(square);
       UNROLLED for (int lane = 0; lane < LANES; lane++) lines[lane] = square[lane];
-      for (int lane = LANES - 1; lane >= 0; lane--) store_some(planes[lane] + offset, lines[lane], count);
+      for (int lane = LANES - 1; lane >= 0; lane--) {
+        store_some(planes[lane] + offset, lines[lane], count);
+      }
     }
   }
 }

@@ -1,5 +1,5 @@
-/* Moves a part of a picture to and from cells. A plane is one channel of one sample, and a cell is a
- * vector that has the same element of LANES planes. */
+/* Moves a part of a picture to and from cells. A plane is one channel of one sample, and a cell is
+ * a vector that has the same element of LANES planes. */
 #ifndef NDBRIDGE_CELLS_H
 #define NDBRIDGE_CELLS_H
 
@@ -25,11 +25,11 @@ void plan_transfer(struct transfer *transfer, const struct picture *picture, con
 /* Both work on the planes from `plane` on. Lanes past the last plane repeat it, or are dropped. */
 void read_cells(floats *cells, const struct transfer *transfer, const struct picture *picture,
                 int64_t plane);
-void write_cells(const floats *cells, const struct transfer *transfer, const struct picture *picture,
-                 int64_t plane);
+void write_cells(const floats *cells, const struct transfer *transfer,
+                 const struct picture *picture, int64_t plane);
 
-/* Lists where some cells of a grid are, in floats, and returns their number. SPARE_CELLS more repeat
- * the first, for loops that go past the end. */
+/* Lists where some cells of a grid are, in floats, and returns their number. SPARE_CELLS more
+ * repeat the first, for loops that go past the end. */
 int64_t list_cells(int32_t *offsets, const int64_t *counts, const int64_t *steps,
                    const int64_t *extents);
 

@@ -85,7 +85,7 @@ static void pad(struct workspace *work, struct piece *piece) {
   parallel(work, piece->samples * piece->groups * piece->channels, span, pad_planes, piece);
 }
 
-/* To find the weights, they change roles with the outputs, and so do the taps with the positions. */
+/* To find the weights, they change roles with the outputs, as taps do with positions. */
 static struct axis axis_of(const struct layer *layer, int64_t size, int64_t of_source,
                            int64_t of_weights, int64_t of_outputs, int64_t of_bias) {
   return layer->finds_weights ? (struct axis){size, {of_source, of_outputs, of_weights}}
@@ -100,16 +100,18 @@ static void multiply_piece(struct workspace *work, const struct piece *piece) {
   struct product product = {source->data};
   struct index *positions = layer->finds_weights ? &product.depth : &product.rows;
   struct index *taps = layer->finds_weights ? &product.rows : &product.depth;
-  float *first_weight = weights->data + piece->group * layer->group_step +
-                        piece->channel * weights->channel_step;
+  float *first_weight =
+      weights->data + piece->group * layer->group_step + piece->channel * weights->channel_step;
   float *first_output = outputs->data + piece->sample * outputs->sample_step +
                         piece->group * filters * outputs->channel_step;
   add_axis(&product.batch, axis_of(layer, piece->groups, piece->group_step, layer->group_step,
                                    filters * outputs->channel_step, filters));
   add_axis(&product.columns,
            axis_of(layer, filters, 0, weights->sample_step, outputs->channel_step, 1));
-  add_axis(positions, axis_of(layer, piece->samples, source->sample_step, 0, outputs->sample_step, 0));
-  add_axis(taps, axis_of(layer, piece->channels, source->channel_step, weights->channel_step, 0, 0));
+  add_axis(positions,
+           axis_of(layer, piece->samples, source->sample_step, 0, outputs->sample_step, 0));
+  add_axis(taps,
+           axis_of(layer, piece->channels, source->channel_step, weights->channel_step, 0, 0));
   bool is_first_position = piece->sample == 0;
   for (int axis = 0; axis < SPATIAL; axis++) {
     const struct slide *slide = &layer->slides[axis];
@@ -134,7 +136,8 @@ static bool shrink(struct piece *piece) {
   while (padded_plane(span_of(slides, counts)) * piece->samples * piece->groups * piece->channels >
          PADDED_FLOATS) {
     /* The weights are packed again for each piece, which only many positions make up for. */
-    bool keeps_channels = piece->channels == 1 || piece->samples * volume_of(counts) > MANY_POSITIONS;
+    bool keeps_channels =
+        piece->channels == 1 || piece->samples * volume_of(counts) > MANY_POSITIONS;
     if (piece->groups > 1) {
       piece->groups = divided_up(piece->groups, 2);
     } else if (!keeps_channels) {
@@ -149,14 +152,16 @@ static bool shrink(struct piece *piece) {
 }
 
 static bool compute(struct workspace *work, const struct layer *layer) {
-  struct piece whole = {layer, 0, layer->source.samples, 0, layer->groups, 0, layer->weights.channels};
+  struct piece whole = {layer,         0, layer->source.samples,  0,
+                        layer->groups, 0, layer->weights.channels};
   bool needs_padding = false;
   whole.source = layer->source;
   whole.group_step = whole.channels * layer->source.channel_step;
   for (int axis = 0; axis < SPATIAL; axis++) {
     const struct slide *slide = &layer->slides[axis];
     whole.box.counts[axis] = slide->positions;
-    needs_padding |= slide->start < 0 || slide->start + extent_of(slide, slide->positions) > slide->size;
+    needs_padding |=
+        slide->start < 0 || slide->start + extent_of(slide, slide->positions) > slide->size;
   }
   if (!needs_padding) {
     for (int axis = 0; axis < SPATIAL; axis++) {
@@ -205,7 +210,7 @@ static bool describe(struct layer *layer, const struct array *source, const stru
 }
 
 #define GEOMETRY INTEGERS(stride), INTEGERS(padding), INTEGERS(dilation)
-#define DESCRIBES(layer, source, weights, outputs)                                       \
+#define DESCRIBES(layer, source, weights, outputs)                                              \
   describe(layer, &call->source, &call->weights, &call->outputs, &call->stride, &call->padding, \
            &call->dilation)
 
@@ -218,11 +223,13 @@ static const char *convolve(const struct convolve *call, struct workspace *work)
     return DECLINED;
   }
   REQUIRE(layer.bias == NULL || call->bias.size == layer.outputs.channels);
-  return convolve_planes(work, &layer) || winograd(work, &layer) || compute(work, &layer) ? NULL : DECLINED;
+  return convolve_planes(work, &layer) || winograd(work, &layer) || compute(work, &layer)
+             ? NULL
+             : DECLINED;
 }
 
-KERNEL(convolve_weight_gradient, ARRAY(g, FLOAT32 | STRIDED), ARRAY(x, FLOAT32 | STRIDED),
-       GEOMETRY, ARRAY(result, FLOAT32 | WRITTEN));
+KERNEL(convolve_weight_gradient, ARRAY(g, FLOAT32 | STRIDED), ARRAY(x, FLOAT32 | STRIDED), GEOMETRY,
+       ARRAY(result, FLOAT32 | WRITTEN));
 
 static const char *convolve_weight_gradient(const struct convolve_weight_gradient *call,
                                             struct workspace *work) {
@@ -239,15 +246,18 @@ static bool spread_apart(struct workspace *work, const struct layer *layer) {
   struct product product = {g->data, weights->data, x->data};
   int64_t filters = weights->samples, channels = weights->channels;
   bool is_covered = true;
-  add_axis(&product.batch, (struct axis){layer->groups, {filters * g->channel_step, layer->group_step,
-                                                         channels * x->channel_step}});
+  add_axis(&product.batch, (struct axis){layer->groups,
+                                         {filters * g->channel_step, layer->group_step,
+                                          channels * x->channel_step}});
   add_axis(&product.rows, (struct axis){x->samples, {g->sample_step, 0, x->sample_step}});
   add_axis(&product.columns, (struct axis){channels, {0, weights->channel_step, x->channel_step}});
   add_axis(&product.depth, (struct axis){filters, {g->channel_step, weights->sample_step}});
   for (int axis = 0; axis < SPATIAL; axis++) {
     const struct slide *slide = &layer->slides[axis];
     bool overlaps = slide->positions > 1 && extent_of(slide, 1) > slide->stride;
-    if (overlaps || slide->start < 0 || extent_of(slide, slide->positions) > slide->size) return false;
+    if (overlaps || slide->start < 0 || extent_of(slide, slide->positions) > slide->size) {
+      return false;
+    }
     is_covered &= slide->positions * slide->taps == slide->size;
     add_axis(&product.rows,
              (struct axis){slide->positions, {g->steps[axis], 0, slide->stride * x->steps[axis]}});
@@ -259,12 +269,15 @@ static bool spread_apart(struct workspace *work, const struct layer *layer) {
   return true;
 }
 
-static int64_t greatest_divisor(int64_t a, int64_t b) { return b == 0 ? a : greatest_divisor(b, a % b); }
+static int64_t greatest_divisor(int64_t a, int64_t b) {
+  return b == 0 ? a : greatest_divisor(b, a % b);
+}
 
 /* The elements of the input that lie a stride apart, from `phase` on, meet the same taps. So their
  * gradient is a convolution of the outputs' with those taps, last first. This sets one axis of that
  * layer, and returns false if they meet none. */
-static bool reverse_axis(struct layer *reverse, const struct slide *slide, int axis, int64_t phase) {
+static bool reverse_axis(struct layer *reverse, const struct slide *slide, int axis,
+                         int64_t phase) {
   int64_t divisor = greatest_divisor(slide->stride, slide->gap), apart = slide->stride / divisor;
   int64_t tap = slide->taps - 1, reach = phase - slide->start;
   while (tap >= 0 && (reach - tap * slide->gap) % slide->stride != 0) tap--;
@@ -313,8 +326,8 @@ static bool convolve_by_phases(struct workspace *work, const struct layer *layer
   return true;
 }
 
-KERNEL(convolve_input_gradient, ARRAY(g, FLOAT32 | STRIDED), ARRAY(weight, FLOAT32),
-       GEOMETRY, ARRAY(result, FLOAT32 | WRITTEN));
+KERNEL(convolve_input_gradient, ARRAY(g, FLOAT32 | STRIDED), ARRAY(weight, FLOAT32), GEOMETRY,
+       ARRAY(result, FLOAT32 | WRITTEN));
 
 static const char *convolve_input_gradient(const struct convolve_input_gradient *call,
                                            struct workspace *work) {

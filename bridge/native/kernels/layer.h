@@ -9,19 +9,19 @@
 struct layer {
   struct slide slides[SPATIAL];
   struct picture source, weights, outputs; /* The sizes of `weights` are those of one group. */
-  int64_t groups, group_step;              /* The step is that of `weights`. */
+  int64_t groups, group_step; /* The step is that of `weights`. */
   const float *bias;
   bool finds_weights; /* Whether the outputs are given, and the weights' gradient is wanted. */
 };
 
-/* Each borrows the layer's arrays, none of which is empty, and returns false if it does not suit. */
+/* Each borrows the layer's arrays, none of which is empty, and returns false if unsuited. */
 
-/* planes.c, for one filter to each channel. The gradient of the input goes to `source`. */
+/* depthwise.c, for one filter to each channel. The gradient of the input goes to `source`. */
 bool convolve_planes(struct workspace *work, const struct layer *layer);
 bool planes_input_gradient(struct workspace *work, const struct layer *layer);
 bool planes_weight_gradient(struct workspace *work, const struct layer *layer);
 
-/* winograd.c, for windows of 3 x 3. These may have written to the result when they return false. */
+/* For windows of 3 x 3: see patches.h. These may write to the result, and yet return false. */
 bool winograd(struct workspace *work, const struct layer *layer);
 bool winograd_weight_gradient(struct workspace *work, const struct layer *layer);
 

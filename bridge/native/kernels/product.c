@@ -142,7 +142,8 @@ static void pack(struct block *block) {
     int64_t offset = block->b_of_depth[k];
     for (__typeof__(end) run = runs; run < end; run++) {
       const float *from = run->from + offset;
-      store(run->to + k * run->width, run->count == LANES ? load(from) : load_some(from, run->count));
+      store(run->to + k * run->width,
+            run->count == LANES ? load(from) : load_some(from, run->count));
     }
   }
 }
@@ -210,7 +211,8 @@ static bool gather_strip(struct block *block, int64_t first_row, int64_t rows) {
 static void compute_strip(struct block *block, int64_t first_row, int64_t rows,
                           float (*buffer)[BLOCK_COLUMNS], bool is_first) {
   bool is_gathered = gather_strip(block, first_row, rows);
-  struct tile tile = {{NULL}, is_gathered ? block->gathered_of_depth : block->a_of_depth, block->depth};
+  struct tile tile = {
+      {NULL}, is_gathered ? block->gathered_of_depth : block->a_of_depth, block->depth};
   for (int64_t row = 0, count; row < rows; row += count) {
     count = rows_of_tile(rows - row);
     float *direct[TILE_ROWS], *buffered[TILE_ROWS], *starts[TILE_ROWS];
@@ -255,7 +257,7 @@ static void compute_section(struct block *block, const struct index *depth, int6
     pack(block);
     for (int64_t row = 0; row < block->rows; row += STRIP_ROWS) {
       int64_t rows = least(STRIP_ROWS, block->rows - row);
-      float(*buffer)[BLOCK_COLUMNS] = block->buffer + (is_first && is_last ? 0 : row);
+      float (*buffer)[BLOCK_COLUMNS] = block->buffer + (is_first && is_last ? 0 : row);
       compute_strip(block, row, rows, buffer, is_first);
       for (int64_t column = 0; is_last && column < block->columns; column += LANES) {
         if (!block->is_direct[column / PANEL]) unpack(block, buffer, row, rows, column);
@@ -299,8 +301,9 @@ static void compute_blocks(const void *context, int64_t item, int64_t end, float
     int64_t first = plan->depth * part / plan->parts, last = plan->depth * (part + 1) / plan->parts;
     for (int64_t k = first; k < last; k += SECTION_DEPTH) {
       bool has_bias = k == 0 && product->bias != NULL;
-      set_bias(block, plan, has_bias ? product->bias + offset_of(&product->batch, BIAS, batch) : NULL,
-               row, column);
+      set_bias(block, plan,
+               has_bias ? product->bias + offset_of(&product->batch, BIAS, batch) : NULL, row,
+               column);
       block->is_spread = plan->depth > 32 && step_of(&product->depth, A) % 128 == 0;
       block->adds = k > first || (part == 0 && product->adds);
       compute_section(block, &product->depth, k, least(k + SECTION_DEPTH, last));
@@ -328,7 +331,9 @@ static void add_some(const void *context, int64_t begin, int64_t end, float *scr
 
 void add_parts(struct workspace *work, float *total, const float *others, int64_t size,
                int64_t count) {
-  if (count > 0) parallel(work, size, count + 2, add_some, &(struct parts){total, others, size, count});
+  if (count > 0) {
+    parallel(work, size, count + 2, add_some, &(struct parts){total, others, size, count});
+  }
 }
 
 /* Returns which part of an index's vectors are adjacent in an operand. */
@@ -350,7 +355,8 @@ static double cost_of_moving(double along, double across, double cost_along) {
 static double cost_of(const struct product *p) {
   int64_t rows = count_of(&p->rows), columns = count_of(&p->columns);
   double depth = count_of(&p->depth), vectors = divided_up(columns, LANES);
-  double packing = cost_of_moving(part_adjacent(&p->columns, B), part_adjacent(&p->depth, B), 2.5 / LANES);
+  double packing =
+      cost_of_moving(part_adjacent(&p->columns, B), part_adjacent(&p->depth, B), 2.5 / LANES);
   double storing = cost_of_moving(part_adjacent(&p->columns, C), part_adjacent(&p->rows, C), 0);
   /* Terms of `a` that lie apart take a cache line each, which only near rows share. */
   double reading = step_of(&p->depth, A) < 16 ? 0 : step_of(&p->rows, A) < 4 ? 0.5 : 2;
@@ -369,9 +375,15 @@ static struct index with_operands_swapped(struct index index) {
 }
 
 static struct product transposed(const struct product *p) {
-  return (struct product){p->b, p->a, p->c, p->bias, p->adds,
-                          with_operands_swapped(p->batch), with_operands_swapped(p->columns),
-                          with_operands_swapped(p->rows), with_operands_swapped(p->depth)};
+  return (struct product){p->b,
+                          p->a,
+                          p->c,
+                          p->bias,
+                          p->adds,
+                          with_operands_swapped(p->batch),
+                          with_operands_swapped(p->columns),
+                          with_operands_swapped(p->rows),
+                          with_operands_swapped(p->depth)};
 }
 
 static int64_t last_offset(const struct index *index) {
@@ -384,7 +396,8 @@ static int64_t task_count(const struct plan *plan) {
 
 static void cut(struct plan *plan, int64_t row_blocks, int64_t column_blocks) {
   plan->block_rows = divided_up(plan->rows, row_blocks);
-  plan->block_rows = rounded_up(plan->block_rows, plan->block_rows > 4 * STRIP_ROWS ? STRIP_ROWS : 8);
+  plan->block_rows =
+      rounded_up(plan->block_rows, plan->block_rows > 4 * STRIP_ROWS ? STRIP_ROWS : 8);
   plan->block_columns = rounded_up(divided_up(plan->columns, column_blocks), PANEL);
   plan->row_blocks = divided_up(plan->rows, plan->block_rows);
   plan->column_blocks = divided_up(plan->columns, plan->block_columns);
@@ -400,7 +413,8 @@ static void cut_for_threads(struct plan *plan, int threads) {
   while (task_count(plan) % threads != 0 && task_count(plan) < 6 * threads) {
     int64_t by_rows = plan->block_rows > 8 ? plan->block_rows : 0;
     int64_t by_columns = plan->block_columns > PANEL ? 4 * plan->block_columns : 0;
-    bool has_room = is_dense && plan->parts * size <= PRODUCT_FLOATS && plan->depth >= 64 * plan->parts;
+    bool has_room =
+        is_dense && plan->parts * size <= PRODUCT_FLOATS && plan->depth >= 64 * plan->parts;
     int64_t by_depth = has_room ? plan->depth / plan->parts / 4 : 0;
     if (by_depth > most(by_rows, by_columns)) {
       plan->parts++;
@@ -417,17 +431,23 @@ static void cut_for_threads(struct plan *plan, int threads) {
 void multiply(struct workspace *work, const struct product *product) {
   struct product swapped = transposed(product);
   const struct product *packed = cost_of(product) <= cost_of(&swapped) ? product : &swapped;
-  const struct product *thin = cost_in_place(product) <= cost_in_place(&swapped) ? product : &swapped;
+  const struct product *thin =
+      cost_in_place(product) <= cost_in_place(&swapped) ? product : &swapped;
   if (cost_in_place(thin) < cost_of(packed)) {
     multiply_in_place(work, thin);
     return;
   }
-  struct plan plan = {*packed, count_of(&packed->batch), count_of(&packed->rows),
-                      count_of(&packed->columns), count_of(&packed->depth), .parts = 1,
+  struct plan plan = {*packed,
+                      count_of(&packed->batch),
+                      count_of(&packed->rows),
+                      count_of(&packed->columns),
+                      count_of(&packed->depth),
+                      .parts = 1,
                       .partial = work->shared};
   cut(&plan, divided_up(plan.rows, BLOCK_ROWS), divided_up(plan.columns, BLOCK_COLUMNS));
   double cost = cost_of(packed) * plan.batches;
   cut_for_threads(&plan, threads_for(cost));
   parallel(work, task_count(&plan), (int64_t)(cost / task_count(&plan)), compute_blocks, &plan);
-  add_parts(work, product->c, plan.partial, plan.batches * plan.rows * plan.columns, plan.parts - 1);
+  add_parts(work, product->c, plan.partial, plan.batches * plan.rows * plan.columns,
+            plan.parts - 1);
 }

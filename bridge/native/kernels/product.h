@@ -7,13 +7,13 @@
 
 #include "index.h"
 
-/* c[batch, row, column] = bias + the sum over depth of a[batch, row, depth] * b[batch, depth, column].
- * No two elements of `c` overlap, and its steps are not negative. */
+/* c[batch, row, column] = bias + the sum over depth of a[batch, row, depth] * b[batch, depth,
+ * column]. No two elements of `c` overlap, and its steps are not negative. */
 struct product {
   const float *a, *b;
   float *c;
   const float *bias; /* Or NULL. It differs along the rows or the columns, but not both. */
-  bool adds;         /* Whether to add to what `c` holds. */
+  bool adds; /* Whether to add to what `c` holds. */
   struct index batch, rows, columns, depth;
 };
 
@@ -32,7 +32,7 @@ void multiply_in_place(struct workspace *work, const struct product *product);
 void add_parts(struct workspace *work, float *total, const float *others, int64_t size,
                int64_t count);
 
-/* A tile is the part of a product whose sums fit the registers: a few rows of a panel of columns. */
+/* A tile is the part of a product whose sums fit the registers: a few rows of a panel. */
 enum { TILE_ROWS = 6, TILE_VECTORS = REGISTERS / 8, PANEL = TILE_VECTORS * LANES };
 
 /* Returns 4 or 6, whichever leaves less waste at the end. */
@@ -51,11 +51,11 @@ INLINE void add_terms(int rows, int vectors, floats sums[][TILE_VECTORS], const 
   }
 }
 
-/* Defines `name`, a table by [vectors - 1][rows == 6] of `function` with those counts as constants. */
-#define TILE_TABLE(name, function, parameters, ...)                  \
-  EACH_WIDTH(TILE_FUNCTIONS, function, parameters, __VA_ARGS__)      \
-  static void (*const name[TILE_VECTORS][2]) parameters = {EACH_WIDTH(TILE_ENTRY, function, , )}
-#define TILE_FUNCTIONS(vectors, function, parameters, ...)                            \
+/* Defines `name`, a table by [vectors - 1][rows == 6] of `function` with those as constants. */
+#define TILE_TABLE(name, function, parameters, ...)             \
+  EACH_WIDTH(TILE_FUNCTIONS, function, parameters, __VA_ARGS__) \
+  static void(*const name[TILE_VECTORS][2]) parameters = {EACH_WIDTH(TILE_ENTRY, function, , )}
+#define TILE_FUNCTIONS(vectors, function, parameters, ...)                             \
   static void function##_4_##vectors parameters { function(4, vectors, __VA_ARGS__); } \
   static void function##_6_##vectors parameters { function(6, vectors, __VA_ARGS__); }
 #define TILE_ENTRY(vectors, function, ...) {function##_4_##vectors, function##_6_##vectors},

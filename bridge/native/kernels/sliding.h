@@ -12,7 +12,7 @@ struct slide {
   int64_t size, positions, taps, stride, gap, start;
 };
 
-/* An array, with axes of 1 put in so that it has three spatial ones. A filter counts as a sample. */
+/* An array, with axes of 1 put in to make three spatial ones. A filter counts as a sample. */
 struct picture {
   float *data;
   int64_t samples, channels, sizes[SPATIAL];
@@ -84,7 +84,9 @@ static inline struct box box_at(const struct slide slides[SPATIAL], const int64_
 
 static inline int64_t box_count(const struct slide slides[SPATIAL], const int64_t counts[SPATIAL]) {
   int64_t count = 1;
-  for (int axis = 0; axis < SPATIAL; axis++) count *= divided_up(slides[axis].positions, counts[axis]);
+  for (int axis = 0; axis < SPATIAL; axis++) {
+    count *= divided_up(slides[axis].positions, counts[axis]);
+  }
   return count;
 }
 

@@ -1,7 +1,7 @@
 /* Products with few rows or little depth, such as the first and last layers of a network.
  *
- * Nothing is copied. Vectors run along the lines of `b` and `c`, a line being the columns' last axis.
- * A line's last vector overlaps the one before, and so writes some of the same values again. */
+ * Nothing is copied. Vectors run along the lines of `b` and `c`, a line being the columns' last
+ * axis. A line's last vector overlaps the one before, and writes some of the same values again. */
 #include "product.h"
 
 enum { ROWS = 3, VECTORS = 4, MAX_ROWS = 1024, MAX_DEPTH = 1 << 14, CHAIN = 512 };
@@ -25,25 +25,20 @@ struct group {
   float *c[VECTORS];
 };
 
-INLINE void compute_rows(int rows, const struct tables *tables, const struct group *group,
-                         int64_t first, int64_t begin, int64_t end, floats totals[][VECTORS]) {
+INLINE void add_to_sums(int rows, const struct tables *tables, const struct group *group,
+                        int64_t first, int64_t begin, int64_t end, floats sums[][VECTORS]) {
   const float *a[ROWS], *b[VECTORS];
-  floats sums[ROWS][VECTORS];
   UNROLLED for (int v = 0; v < VECTORS; v++) b[v] = group->b[v];
-  UNROLLED for (int row = 0; row < rows; row++) {
-    a[row] = group->a + tables->a_of_row[first + row];
-    UNROLLED for (int v = 0; v < VECTORS; v++) sums[row][v] = totals[row][v];
-  }
+  UNROLLED for (int row = 0; row < rows; row++) a[row] = group->a + tables->a_of_row[first + row];
   for (int64_t k = begin; k < end; k++) {
     floats factors[ROWS];
-    UNROLLED for (int row = 0; row < rows; row++) factors[row] = splat(a[row][tables->a_of_depth[k]]);
+    UNROLLED for (int row = 0; row < rows; row++) {
+      factors[row] = splat(a[row][tables->a_of_depth[k]]);
+    }
     UNROLLED for (int v = 0; v < VECTORS; v++) {
       floats columns = in_register(load(b[v] + tables->b_of_depth[k]));
       UNROLLED for (int row = 0; row < rows; row++) sums[row][v] += factors[row] * columns;
     }
-  }
-  UNROLLED for (int row = 0; row < rows; row++) {
-    UNROLLED for (int v = 0; v < VECTORS; v++) totals[row][v] = sums[row][v];
   }
 }
 
@@ -56,7 +51,7 @@ INLINE void compute_tile(int rows, const struct tables *tables, const struct gro
   }
   for (int64_t k = 0; k < depth; k += CHAIN) {
     floats sums[ROWS][VECTORS] = {0};
-    compute_rows(rows, tables, group, first, k, least(k + CHAIN, depth), sums);
+    add_to_sums(rows, tables, group, first, k, least(k + CHAIN, depth), sums);
     UNROLLED for (int row = 0; row < rows; row++) {
       UNROLLED for (int v = 0; v < VECTORS; v++) totals[row][v] += sums[row][v];
     }
@@ -87,11 +82,14 @@ static void compute_groups(const void *context, int64_t item, int64_t end, float
     for (; item < last; item++) {
       for (int v = 0; v < VECTORS; v++) { /* Vectors past the last repeat it. */
         if (b_line == NULL) {
-          b_line = b + offset_of(&plan->lines, B, line), c_line = c + offset_of(&plan->lines, C, line);
+          b_line = b + offset_of(&plan->lines, B, line);
+          c_line = c + offset_of(&plan->lines, C, line);
         }
         group.b[v] = b_line + least(at, plan->length - LANES);
         group.c[v] = c_line + least(at, plan->length - LANES);
-        if (++vector < plan->vectors && (at += LANES) >= plan->length) at = 0, line++, b_line = NULL;
+        if (++vector < plan->vectors && (at += LANES) >= plan->length) {
+          at = 0, line++, b_line = NULL;
+        }
       }
       for (int64_t row = 0, left = plan->rows; left > 0;) {
         int rows = left == 1 ? 1 : left == 2 || left == 4 ? 2 : 3;
@@ -105,7 +103,8 @@ static void compute_groups(const void *context, int64_t item, int64_t end, float
 }
 
 static struct plan plan_of(const struct product *product) {
-  struct plan plan = {product, product->columns, count_of(&product->rows), count_of(&product->depth)};
+  struct plan plan = {product, product->columns, count_of(&product->rows),
+                      count_of(&product->depth)};
   plan.length = plan.lines.axes[--plan.lines.rank].size;
   plan.vectors_of_line = divided_up(plan.length, LANES);
   plan.vectors = plan.vectors_of_line * count_of(&plan.lines);

@@ -34,7 +34,7 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-/* Precedes a loop of a fixed, small count, so that the arrays which it indexes stay in registers. */
+/* Precedes a loop of a fixed, small count, so that the arrays that it indexes stay in registers. */
 #define UNROLLED _Pragma("GCC unroll 32")
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
@@ -84,7 +84,7 @@ INLINE floats choose(ints mask, floats a, floats b) {
   return (floats)((mask & (ints)a) | (~mask & (ints)b));
 }
 
-/* The instruction sets differ on a count that is out of range, so the sanitized builds stop at one. */
+/* The instruction sets differ on a count that is out of range, so sanitized builds stop at one. */
 INLINE void check_count(int64_t count) {
 #ifdef __SANITIZE_ADDRESS__
   if (count < 0 || count > LANES) __builtin_trap();

@@ -70,9 +70,10 @@ def test_random_convolutions(kind, special):
         pytest.param((1, 130, 3, 3), 3, (3, 1, 40, 40), id="pieces of the channels"),
         pytest.param((1, 8, 330, 330), 4, (3, 4, 1, 1, 4), id="pieces of the groups"),
         pytest.param((1, 2, 140_000), 3, (2,), id="sections of the depth"),
-        pytest.param((2, 3, 1700), 3, (600, 1, 5, 1, 3), id="a long depthwise filter"),
-        pytest.param((1, 2, 4100), 2, (4000, 1, 9, 1, 2), id="one too long for cells"),
+        pytest.param((3, 3, 1700), 3, (600, 1, 5, 1, 3), id="a long depthwise filter"),
+        pytest.param((5, 2, 4100), 2, (4000, 1, 9, 1, 2), id="one too long for cells"),
         pytest.param((2, 9, 70, 131), 9, (3, 2, 1, 1, 9), id="boxes of planes"),
+        pytest.param((1, 2, 9, 75), 2, (5, (2, 1), 2, 1, 2), id="few planes"),
         pytest.param((2, 2, 5, 5), 3, (3, 2**31 - 1, 1), id="the largest stride"),
     ],
 )
