@@ -236,3 +236,20 @@ def test_selftest():
     report = execute(sys.executable, "-m", "ndbridge", "selftest")
     print(report)
     assert re.search(r"\n[1-9]\d* proved, .* 0 failed", report)
+
+
+def test_the_compiled_kernels_run_on_several_threads():
+    script = """
+        import numpy as np, ndbridge
+        manager, rng = ndbridge.NDManager(), np.random.default_rng(0)
+        from ndbridge.kernels.native import library
+        x, weight = rng.standard_normal((2, 33, 17, 19)), rng.standard_normal((35, 33, 3, 3)) / 17
+        results = []
+        for dtype in ("float32", "float64"):
+            y = manager.create(x, dtype).convolution(manager.create(weight, dtype), padding=1)
+            y = y.gelu().max_pool(3, 2, 1).reshape(70, -1).softmax()
+            results.append(np.asarray(y @ y.transpose()))
+        np.testing.assert_allclose(*results, rtol=1e-4)
+        print(library.instruction_set)
+    """
+    assert python(script, NDBRIDGE_THREADS="3").strip() in ("avx2", "avx512", "neon")
