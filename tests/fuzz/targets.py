@@ -4,26 +4,25 @@ A target returns if its parser took the input or refused it as documented. Anyth
 """
 
 import contextlib
+import copy
 import datetime
 import decimal
 import io
+import shutil
 import struct
 from collections import deque
 
 import numpy as np
 
+from fuzz import programs
 from ndbridge import _native
 from ndbridge.array import files
-from ndbridge.errors import ClosedError, MalformedModelError, ModelError
+from ndbridge.errors import ClosedError, ModelError
 from ndbridge.jvm.calls import channel  # noqa: F401 - it gives the decoder its tables
 from ndbridge.memory.dtypes import ALL
 from ndbridge.models.interface import Call
-from ndbridge.models.paddle import reading
-from ndbridge.models.paddle.files import ModelFiles
 from ndbridge.models.python import content, values
 from ndbridge.models.workers import messages
-from ndbridge.programs.paddle.rules.declare import NoRuleError
-from ndbridge.programs.paddle.translation import translate
 from support import ROOT
 
 ATOMS = [
@@ -41,6 +40,8 @@ CONTAINERS = [
     lambda items: dict(zip(items[::2], items[1::2], strict=False)),
     lambda items: np.fromiter(items, object),
 ]
+ONNX_MODELS = list(programs.onnx_models())
+PADDLE_MODEL = ROOT / "tests" / "data" / "346a63d" / "tuned" / "json" / "base.json"
 CONTENT_TYPES = ["application/json", "text/plain", "text/csv; charset=utf-16", "image/png"]
 
 
@@ -56,12 +57,26 @@ def paddle_model(data, folder):
     path = folder / ("model.json" if data[:1] == b"j" else "model.pdmodel")
     path.write_bytes(description)
     path.with_suffix(".pdiparams").write_bytes(parameters)
-    with contextlib.suppress(MalformedModelError, NoRuleError):
-        found = reading.read_program(ModelFiles.of(path))
-        for spec in reading.specs([*found.inputs.items(), *found.outputs]):
-            assert type(spec.name) is str
-            assert all(type(size) is int and -1 <= size < 2**63 for size in spec.shape)
-        translate(found, reading.read_parameters(ModelFiles.of(path), found))
+    programs.run_paddle(path)
+
+
+def paddle_settings(data, folder):
+    path = folder / "model.json"
+    path.write_bytes(programs.change_paddle(PADDLE_MODEL.read_bytes(), data[:9]))
+    shutil.copyfile(PADDLE_MODEL.with_suffix(".pdiparams"), path.with_suffix(".pdiparams"))
+    programs.run_paddle(path)
+
+
+def onnx_model(data, folder):
+    (folder / "model.onnx").write_bytes(data)
+    programs.run_onnx(folder / "model.onnx")
+
+
+def onnx_settings(data, folder):
+    """The first byte chooses a model, and the next few change its nodes."""
+    model = copy.deepcopy(ONNX_MODELS[sum(data[:1]) % len(ONNX_MODELS)])
+    programs.change_onnx(model, data[1:13])
+    onnx_model(model.SerializeToString(), folder)
 
 
 def call_request(data, folder):
@@ -109,6 +124,9 @@ TARGETS = {
     for target in (
         array_file,
         paddle_model,
+        paddle_settings,
+        onnx_model,
+        onnx_settings,
         call_request,
         worker_message,
         model_value,
@@ -130,6 +148,9 @@ def seeds(paddle_models):
             + (paddle_models / kind / "pair" / "inference.pdiparams").read_bytes()
             for kind in ("json", "pdmodel")
         ],
+        "paddle_settings": [bytes([0, 9, 1])],
+        "onnx_model": [model.SerializeToString() for model in ONNX_MODELS],
+        "onnx_settings": [bytes([number, 0, 0, 0, 1]) for number in range(len(ONNX_MODELS))],
         "call_request": [struct.pack("<8q", 0, 1, -tag, 2, 0, 0, 0, 0) for tag in range(20)],
         "worker_message": [bytes(text) + b"\n" + b"".join(contents)],
         "model_value": [bytes([2, 8, 142, 17, 18, 19, 128, 5, 131])],

@@ -103,10 +103,13 @@ def _graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
 
 
 def _domain(name: str) -> str:
+    if not isinstance(name, str):
+        raise ValueError("a domain is not UTF-8")
     return "" if name == "ai.onnx" else name
 
 
 def _read_graph(source: onnx.GraphProto, folder: _Folder) -> Graph:
+    _check_names(source)
     graph = Graph(constants={x.name: _read_tensor(x, folder) for x in source.initializer})
     for each in source.node:
         op = f"{each.domain}::{each.op_type}" if _domain(each.domain) else each.op_type
@@ -124,6 +127,16 @@ def _read_graph(source: onnx.GraphProto, folder: _Folder) -> Graph:
     graph.inputs = [_copy(x) for x in source.input if x.name not in graph.constants]
     graph.outputs = list(map(_copy, source.output))
     return graph
+
+
+def _check_names(graph: onnx.GraphProto) -> None:
+    """Protobuf gives bytes in the place of a text that is not UTF-8."""
+    names = [x.name for x in (*graph.input, *graph.output, *graph.initializer)]
+    for node in graph.node:
+        names += [node.op_type, *node.input, *node.output]
+        names += [attribute.name for attribute in node.attribute]
+    if not all(isinstance(name, str) for name in names):
+        raise ValueError("a name is not UTF-8")
 
 
 def _in_order(nodes: list[Node]) -> list[Node]:

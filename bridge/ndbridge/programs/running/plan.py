@@ -19,7 +19,8 @@ from ndbridge.programs.running.functions.declare import Item, UncoveredError
 
 Scope: TypeAlias = dict[str, Item]
 
-_REFUSALS = (ValueError, LookupError, TypeError, ArithmeticError)
+# The last two come from a damaged node, which lacks an operand or has one of another kind.
+_REFUSALS = (ValueError, LookupError, ArithmeticError, TypeError, AttributeError)
 _FAILS = " fails, as "
 
 
