@@ -8,7 +8,12 @@ import pytest
 from support import ROOT, output_of, packages, run
 
 CASES = {
-    "arithmetic": ["floor_divide of int64", "sum times three of int64"],
+    "arithmetic": [
+        "floor_divide of int64",
+        "sum times three of int64",
+        "the logarithm of a small sigmoid",
+        "log1p of a square",
+    ],
     "tensors": [
         "embedding with padding",
         "split, then conv",

@@ -116,23 +116,25 @@ class _Judge(NamedTuple):
         found = self.session.gradients(arrays)
         # A gradient that is zero but for rounding has no scale of its own.
         floor = 1e-2 * max((_scale(x) for x in expected.values()), default=0)
+        # In a whole network, rounding puts some element on the other side of a kink.
+        tolerance = 10 * self.record["tolerance"] if len(expected) > 40 else 0
         for key, theirs in expected.items():
             if key in found:
                 ours = np.where(np.isfinite(theirs), sample(found[key]), theirs)
                 if label.endswith("ties"):  # Each library has its own choice at a kink.
                     ours = np.where(np.isfinite(ours), theirs, ours)
-                if fault := self._difference(ours, theirs, False, max(floor, 1e-2)):
+                if fault := self._difference(ours, theirs, False, max(floor, 1e-2), tolerance):
                     return f"of {key}: {fault}"
             elif theirs.any():
                 return f"the weight {key} does not learn"
         return None
 
-    def _difference(self, ours, theirs, meets_nan, floor=0):
+    def _difference(self, ours, theirs, meets_nan, floor=0, tolerance=0):
         if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
             return f"it gives {ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
         is_right = ours == theirs
         if theirs.dtype.kind == "f":
-            tolerance = max(self.record["tolerance"], np.finfo(theirs.dtype).eps)
+            tolerance = max(tolerance, self.record["tolerance"], np.finfo(theirs.dtype).eps)
             scale = max(_scale(theirs), floor)
             is_right = np.isclose(ours, theirs, tolerance, tolerance * scale, equal_nan=True)
             is_right |= np.isnan(ours) & meets_nan

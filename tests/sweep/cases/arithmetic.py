@@ -28,6 +28,9 @@ def _elements():
         yield Case(f"{name} of {dtype}", on(getattr(paddle, name)), feed, dtype == "float32")
     for name in "celu log_sigmoid softsign".split():
         yield Case(name, on(getattr(F, name)), (given((3, 5)),))
+    score = on(lambda x: F.sigmoid(x - 30).log())
+    yield Case("the logarithm of a small sigmoid", score, (given((3, 5), between=(-9, 9)),), False)
+    yield Case("log1p of a square", on(lambda x: (x * x).log1p()), (given((5, 9)),), False)
     signed = {"between": (-8, 9)}
     for name, dtype in itertools.product(_BINARY.split(), ("float32", "int32", "int64")):
         left = given((3, 5), (3, 1), dtype=dtype, **(signed if "int" in dtype else {}))

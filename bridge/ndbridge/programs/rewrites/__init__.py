@@ -16,6 +16,7 @@ _STEPS: tuple[Callable[[Editor, Node], None], ...] = (
     activations.spatial_mean,
     activations.hard_swish,
     activations.gelu,
+    activations.small_sigmoids,
     affine.into_conv_before,
     activations.residual_gate,
     affine.as_batch_norm,

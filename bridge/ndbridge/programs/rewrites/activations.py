@@ -77,3 +77,18 @@ def residual_gate(editor: Editor, node: Node) -> None:
                 one = editor.store(f"{gate}#one", np.array(1))
                 become(node, "Mul", x, editor.insert(node, "Add", gate, one))
                 return
+
+
+def small_sigmoids(editor: Editor, node: Node) -> None:
+    """Keeps Paddle's small scores apart. The runtime's own sigmoid is exact only to about 1e-7.
+
+    That does for a gate, and for a picture unless its logarithm is taken. There the time counts.
+    """
+    if node.op != "Sigmoid" or node.origin != "sigmoid":
+        return
+    uses = {reader and reader.op for reader in editor.readers[node.output]}
+    is_rough = uses == {"Mul"} or (node.output in editor.channels and "Log" not in uses)
+    if not is_rough and editor.is_float32(node.output):
+        power = editor.insert(node, "Exp", editor.insert(node, "Neg", node.inputs[0]))
+        one = editor.store(f"{node.output}#one", np.array(1))
+        become(node, "Reciprocal", editor.insert(node, "Add", power, one))

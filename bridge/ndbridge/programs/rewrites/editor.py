@@ -1,12 +1,15 @@
 """Finding patterns in a graph, and changing them."""
 
+import dataclasses
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from onnx import TensorProto
 
 from ndbridge.memory.dtypes import FLOAT32, FLOAT64, Array
-from ndbridge.programs import pictures
+from ndbridge.programs import onnx_format, pictures
 from ndbridge.programs.graph import Node, Program
 
 
@@ -26,6 +29,12 @@ class Editor:
         self.constants, self.readers = graph.constants, graph.readers()
         self.makers = {name: node for node in graph.nodes for name in node.outputs}
         self.channels = pictures.channels_of(graph)
+        whole = dataclasses.replace(program, graph=dataclasses.replace(graph))
+        self._types = functools.cache(functools.partial(onnx_format.element_types, whole))
+
+    def is_float32(self, name: str) -> bool:
+        """Tells whether a value that the graph had before this step is sure to be of float32."""
+        return self._types().get(name) == TensorProto.FLOAT
 
     def private_maker(self, name: str, *ops: str) -> Node | None:
         """Returns the node that makes a value which only one node reads, if it is of these ops."""
