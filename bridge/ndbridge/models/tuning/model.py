@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ndbridge.errors import MalformedModelError, ModelError
 from ndbridge.memory import context
 from ndbridge.memory.dtypes import Array, name_of
+from ndbridge.memory.layout import Shape
 from ndbridge.models import inputs, lanes
 from ndbridge.models.interface import (
     Call,
@@ -66,6 +69,27 @@ class TunedModel(Model):
 
     def save(self, folder: Path, name: str, weights: Sequence[Value]) -> None:
         self._source.save(folder, name, {key: dense(x) for key, x in self._named(weights).items()})
+
+    def output_shapes(self, shapes: Sequence[Shape], weights: Sequence[Value]) -> list[Shape]:
+        """Runs the model on zeros, as what it declares may leave sizes open. A size may be -1."""
+        specs, declared = self._source.inputs, {x.name: x.shape for x in self._source.outputs}
+        if len(shapes) != len(specs):
+            raise ValueError(f"the model takes {len(specs)} input(s), not {len(shapes)}")
+        zeros = [
+            context.adopt(np.zeros([abs(size) for size in shape], spec.dtype))
+            for shape, spec in zip(shapes, specs, strict=True)
+        ]
+        try:
+            outputs = self.predict(Call([*zeros, *map(dense, weights)]), "arrays")
+        except ValueError:
+            if not any(-1 in shape[1:] for shape in shapes):
+                raise
+            return [shape or () for shape in declared.values()]  # A side of 1 was too small.
+        is_open = any(shape[:1] == (-1,) for shape in shapes)
+        return [
+            (-1, *x.shape[1:]) if is_open and (declared.get(name) or ())[:1] == (-1,) else x.shape
+            for name, x in ((str(each.name), each.array) for each in outputs)
+        ]
 
     def new_predictor(self, gpu: int | None) -> "TunedModel":
         if gpu is not None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ndbridge.jvm.calls import remotes
-from ndbridge.jvm.calls.registry import JavaArray, service
+from ndbridge.jvm.calls.registry import JavaArray, JavaShape, service
 from ndbridge.jvm.calls.remotes import Remote
 
 
@@ -19,6 +19,15 @@ class Weights(NamedTuple):
 def take_weights(model: Remote) -> Weights:
     weights = remotes.find(model, "model").model.take_weights()
     return Weights(list(weights), list(weights.values()))
+
+
+@service
+def output_shapes(
+    model: Remote, shapes: list[JavaShape], weights: list[JavaArray]
+) -> list[JavaShape]:
+    """Runs outside the queue. A block's `toString` asks, and JPype keeps the GIL during that."""
+    found: list[JavaShape] = remotes.find(model, "model").model.output_shapes(shapes, weights)
+    return found
 
 
 @service

@@ -3,6 +3,7 @@ package org.ndbridge.internal.model;
 import ai.djl.Device;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Parameter;
 import ai.djl.nn.ParameterList;
 import ai.djl.training.ParameterStore;
@@ -14,6 +15,7 @@ import org.ndbridge.internal.call.TuningServices;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /** The weights of a model as Parameters. Only one that was loaded with trainParam has any. */
 final class Weights {
@@ -48,8 +50,17 @@ final class Weights {
     /** Writes the model with the present weights, in its own format. */
     void save(Path folder, String name) throws IOException {
         Files.createDirectories(folder);
+        TuningServices.save(model, folder.toAbsolutePath().toString(), name, arrays());
+    }
+
+    /** Runs the model once, to see what it gives for inputs of these shapes. */
+    Shape[] outputShapes(Shape[] shapes) {
+        return TuningServices.outputShapes(model, List.of(shapes), arrays()).toArray(new Shape[0]);
+    }
+
+    private NDList arrays() {
         NDList arrays = new NDList();
         parameters.values().forEach(parameter -> arrays.add(parameter.getArray()));
-        TuningServices.save(model, folder.toAbsolutePath().toString(), name, arrays);
+        return arrays;
     }
 }
