@@ -210,6 +210,8 @@ def test_the_shapes_of_the_outputs_are_found_by_running(load, paddle_models):
     for batch in (2, -1):
         (found,) = block.getOutputShapes([djl.shape(batch, 3, 5, 9)])
         assert found == djl.shape(batch, 4, 3, 7)
+    # This asks with open sides, and while it holds the GIL.
+    assert str(block).endswith("-> (-1, 4, -1, -1)")
 
 
 def test_it_has_a_queue_like_any_model_and_gives_back_all_its_memory(java, load, paddle_models):

@@ -173,7 +173,7 @@ public final class PythonBlock extends AbstractSymbolBlock implements StreamingB
      */
     @Override
     public Shape[] getOutputShapes(Shape[] inputShapes) {
-        return learns() ? Trial.outputShapes(this, inputShapes) : outputs.valueArray(new Shape[0]);
+        return learns() ? weights.outputShapes(inputShapes) : outputs.valueArray(new Shape[0]);
     }
 
     @Override
