@@ -37,7 +37,7 @@ def train_on_paddle(names: str) -> None:
     import paddle
 
     base, saved = paddle.vision.models.resnet18(), paddle.jit.load(str(RESNET / "inference"))
-    weights = {x.name: x for x in saved.parameters()}
+    weights = {x.name.removesuffix("_0"): x for x in saved.parameters()}
     for weight in base.parameters():
         weight.set_value(weights[weight.name])
         weight.stop_gradient |= not re.fullmatch(names, weight.name)
