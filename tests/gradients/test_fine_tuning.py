@@ -182,7 +182,7 @@ def test_an_id_past_the_table_is_refused(load, zoo, bad):
         forward(model, djl.create(model.getNDManager(), np.array([1, bad])))
 
 
-def test_the_row_for_padding_does_not_learn_though_it_starts_at_zero(load, zoo):
+def test_the_row_for_padding_does_not_learn(load, zoo):
     model = load(zoo / "padded")
     manager, (table,) = model.getNDManager(), weights_of(model).values()
     with manager.getEngine().newGradientCollector() as collector:

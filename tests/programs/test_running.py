@@ -125,6 +125,12 @@ def test_an_op_without_a_gradient_matters_only_to_the_weights_before_it(tmp_path
     assert model.gradients([x], frozen=[0, "early"])["late"].all()
 
 
+def test_noise_in_the_shape_of_a_result_does_not_stop_its_gradient(tmp_path):
+    text = "(float[2] x) => (float[] y) { p = Mul(x, w) n = RandomNormalLike(p) y = Add(p, n) }"
+    gradients = tuned(tmp_path, text, w=normal(2)).gradients([np.ones(2, "f4")])
+    np.testing.assert_allclose(gradients["w"], seed((2,)), 1e-6)
+
+
 def test_a_damaged_graph_or_an_unknown_op_says_so(tmp_path):
     with pytest.raises(MalformedModelError, match="nothing makes w"):
         tuned(tmp_path, "(float[2] x) => (float[2] y) { y = Add(x, w) }")

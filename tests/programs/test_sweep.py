@@ -29,7 +29,13 @@ CASES = {
         "nearest {'size': (13, 14)}, after a convolution",
         *(f"random program {seed}" for seed in range(3)),
     ],
-    "sequences": ["LSTM {} with lengths", "Branch by control flow", "Decoder by control flow"],
+    "sequences": [
+        "LSTM {} with lengths",
+        "transformer encoder with gelu",
+        "Branch by control flow",
+        "Decoder by control flow",
+    ],
+    "vision": ["squeezenet1_1"],
     "detection": ["multiclass_nms {'normalized': False, 'background_label': 0}"],
 }
 

@@ -145,7 +145,7 @@ def _outputs(name: str, result: Item) -> Iterator[Output]:
 
 def _on_onnx_runtime(
     opsets: Mapping[str, int], request: Request, graph: Graph
-) -> Callable[[Sequence[Any]], list[Any]]:
+) -> Callable[[Sequence[Array]], list[Any]]:
     """Returns what runs the graph of one node, with the rewrites and guards of any model."""
     origin, alone = graph.nodes[0].origin, dataclasses.replace(request, options=_ONE_THREAD)
     try:

@@ -11,14 +11,17 @@ from onnx import ValueInfoProto, helper
 
 from ndbridge.gradients import tape
 from ndbridge.memory import context
-from ndbridge.memory.dtypes import FLOAT32, Array, canonical
+from ndbridge.memory.dtypes import Array, canonical
 from ndbridge.ops.table import Tensor
 from ndbridge.ops.values import Value
 from ndbridge.programs.graph import Graph, Node
 from ndbridge.programs.running.functions.declare import Item, elements
 
-Runtime: TypeAlias = Callable[[Graph], Callable[[Sequence[Any]], list[Any]]]
-"""Takes over a graph, and returns what runs it on arrays and lists of arrays."""
+Runtime: TypeAlias = Callable[[Graph], Callable[[Sequence[Array]], list[Any]]]
+"""Takes over a graph, and returns what runs it."""
+
+# These read only the shape of their operand.
+_OF_SHAPE = frozenset({"EyeLike", "RandomNormalLike", "RandomUniformLike"})
 
 
 class _Quantized(Tensor):
@@ -43,19 +46,20 @@ class Foreign:
         self._node, self._runtime = node, runtime
         self._constants = {name: constants[name] for name in reads if name in constants}
         self._inputs = [name for name in reads if name not in constants]
-        self._run: Callable[[Sequence[Any]], list[Any]] | None = None
+        self._run: Callable[[Sequence[Array]], list[Any]] | None = None
 
     def run(self, scope: Mapping[str, Item]) -> list[Any]:
         """Returns the node's results, which the caller owns, with None for one left out."""
-        operands = [scope[name] for name in self._inputs]
+        tensors = [scope[name] for name in self._inputs]
+        if not all(isinstance(x, Tensor) for x in tensors):
+            raise NotImplementedError(f"trainParam does not cover {self._node.origin} of a list")
         if self._run is None:
-            inputs = list(map(_describe, self._inputs, operands))
+            inputs = list(map(_describe, self._inputs, tensors))
             outputs = [ValueInfoProto(name=name) for name in self._node.outputs if name]
             graph = Graph([copy.deepcopy(self._node)], inputs, outputs, dict(self._constants))
             self._run = self._runtime(graph)
-        made = iter(self._run(list(map(_arrays, operands))))
-        tensors = [x for item in operands for x in (item if isinstance(item, list) else [item])]
-        sources = [x._get() for x in tensors]
+        made = iter(self._run(list(map(elements, tensors))))
+        sources = [] if self._node.op in _OF_SHAPE else [x._get() for x in tensors]
         sources += [each for x in tensors if isinstance(x, _Quantized) for each in x.sources]
         return [self._adopt(next(made), sources) if name else None for name in self._node.outputs]
 
@@ -74,12 +78,5 @@ class Foreign:
         return Tensor(tape.refuse_gradient(array, sources, reason))
 
 
-def _describe(name: str, item: Item) -> ValueInfoProto:
-    if isinstance(item, list):
-        kind = helper.np_dtype_to_tensor_dtype(item[0].dtype if item else FLOAT32)
-        return helper.make_tensor_sequence_value_info(name, kind, None)
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(item.dtype), None)
-
-
-def _arrays(item: Item) -> Any:
-    return list(map(elements, item)) if isinstance(item, list) else elements(item)
+def _describe(name: str, x: Tensor) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)

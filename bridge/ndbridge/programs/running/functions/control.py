@@ -112,6 +112,9 @@ def split_to_list(
 
 
 FUNCTIONS.update(
+    Optional=lambda item=None, *, type=None: item,
+    OptionalGetElement=lambda item: item,
+    OptionalHasElement=lambda item=None: tensor(item is not None),
     SequenceEmpty=lambda *, dtype=0: [],
     SequenceConstruct=lambda *items: list(items),
     SequenceLength=lambda items: tensor(len(items), INT64),
