@@ -14,10 +14,12 @@ from ndbridge.ocr.angles import AngleModel
 from ndbridge.ocr.detection import Detector
 from ndbridge.ocr.document import Line, Page
 from ndbridge.ocr.layout.order import reading_order
+from ndbridge.ocr.parting import parted
 from ndbridge.ocr.recognition import Reading, Recognizer
 from ndbridge.ocr.strips import Strip, main_direction
 
 _LEAST_CONFIDENCE = 0.5
+_DOTS = " .·…"
 _SURE, _DOUBTFUL = 0.95, 0.85
 _MOST_SAMPLES, _SAMPLE_HEIGHTS = 7, 5
 _TIGHTEST, _LOOSEST = 0.55, 1.3
@@ -41,9 +43,10 @@ class Reader:
 
     def read(self, page: Array, number: int, each: Map = map) -> Page:
         """Reads RGB pixels, and keeps none."""
-        strips = sorted(search.find_lines(self.detector, page), key=lambda strip: -strip.length)
+        strips = search.find_lines(self.detector, page)
         direction = main_direction(strips)
-        strips = [_along(strip, direction) for strip in strips]
+        strips = parted(page, [_along(strip, direction) for strip in strips], direction)
+        strips.sort(key=lambda strip: -strip.length)
         is_upright, squeeze = self._sample(page, strips, direction, each)
         if not is_upright:
             direction, strips = -direction, [strip.flipped() for strip in strips]
@@ -123,13 +126,14 @@ def _without_noise(
     lines: list[tuple[Strip, Reading]], direction: complex
 ) -> list[tuple[Strip, Reading]]:
     """A bit of a drawing may read as a letter or two, in a size or a direction of its own."""
-    lines = [x for x in lines if x[1].text and x[1].confidence >= _LEAST_CONFIDENCE]
+    lines = [x for x in lines if x[1].text.strip(_DOTS) and x[1].confidence >= _LEAST_CONFIDENCE]
     heights = [strip.height for strip, reading in lines if len(reading.text) > 3]
-    usual = float(np.median(heights)) if heights else None
+    least, most = (0.6 * min(heights), 2 * float(np.median(heights))) if heights else (0, np.inf)
 
     def is_text(strip: Strip, reading: Reading) -> bool:
-        is_usual = usual is None or 0.6 < strip.height / usual < 2
-        is_usual = is_usual and (strip.direction / direction).real > 0.9
+        if len(reading.text) == 1 and strip.height < least:  # A speck.
+            return False
+        is_usual = least < strip.height < most and (strip.direction / direction).real > 0.9
         return is_usual or len(reading.text) > 3 or reading.confidence > 0.9
 
     return [line for line in lines if is_text(*line)]

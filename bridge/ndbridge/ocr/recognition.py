@@ -20,7 +20,7 @@ _WIDEST = 2400
 _STRIDE = 8
 # How many steps of the network's output a character needs.
 _NARROW_STEPS, _WIDE_STEPS = 1.65, 3.4
-_LEAST_RIVAL = 0.1
+_LEAST_RIVAL, _LEAST_WIDE_RIVAL = 0.1, 0.01
 _SQUEEZED = 0.9
 
 _STEP = np.dtype(
@@ -137,14 +137,13 @@ class Recognizer:
         share = (numbers + 0.5) * batch.shape[3] / len(scores) / width
         steps["column"] = start + (end - start) * np.minimum(share, 1)
         padded = [0, *best.tolist(), 0]
-        for at in np.flatnonzero(steps["probability"] < 1 - _LEAST_RIVAL):
+        least = np.where(self._is_wide[best], _LEAST_WIDE_RIVAL, _LEAST_RIVAL)
+        for at in np.flatnonzero(steps["probability"] < 1 - least):
             before, own, after = padded[at : at + 3]
             scores[at, own] = 0
             rival = int(scores[at].argmax())
             differs = _collapsed(before, own, after) != _collapsed(before, rival, after)
-            steps["is_doubtful"][at] = (
-                differs or scores[at].sum() - scores[at, rival] > _LEAST_RIVAL
-            )
+            steps["is_doubtful"][at] = differs or scores[at].sum() - scores[at, rival] > least[at]
         return steps
 
 

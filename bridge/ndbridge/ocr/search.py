@@ -120,7 +120,8 @@ def _stray_marks(edges: Array, strips: list[Strip], scale: float) -> Array:
     """Marks each blot that has the shape of print, and touches no line."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(edges)
     sides = np.sort(stats[:, 2:4])
-    is_stray = (sides[:, 1] >= 7) & (sides[:, 0] >= 4) & (stats[:, 4] > 0.2 * sides.prod(1))
+    least = np.clip(0.4 * scale * min((strip.height for strip in strips), default=0), 6, 11)
+    is_stray = (sides[:, 1] > least) & (sides[:, 0] >= 4) & (stats[:, 4] > 0.2 * sides.prod(1))
     lines = np.zeros_like(edges)
     _fill(lines, strips, scale)
     is_stray[labels[(lines & edges).view(bool)]] = is_stray[0] = False

@@ -42,6 +42,15 @@ class Strip:
         """Returns the same place, for text that runs about at a right angle to this."""
         return Strip(self.centre, direction, self.height, self.length)
 
+    def part(self, start: float, end: float) -> "Strip":
+        """Returns a stretch of it, between two places from -1 to 1."""
+        along = np.linspace(-1, 1, 5)
+        points = self.points(np.linspace(start, end, 5), np.zeros(1))
+        centre, chord = complex(points[0] + points[-1]) / 2, complex(points[-1] - points[0])
+        sag = ((points - centre) * abs(chord) / chord).imag
+        bend = tuple(np.polyfit(along, sag, 2)) if self.bend else ()
+        return Strip(centre, chord / abs(chord), abs(chord), self.height, bend)
+
     def cut(self, page: Array, height: int) -> Array:
         """Returns new pixels of the strip, straight and upright, with that many rows."""
         # OpenCV smooths only as it resizes, so large print is first taken with more rows.

@@ -1,6 +1,7 @@
 """Small pages of every kind come out right. The benchmark reads whole ones."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -47,6 +48,27 @@ def test_a_heading_columns_and_a_table(ocr, degrees):
     text = ocr.predict(pages.slanted(sheet.image, degrees)).text
     assert text.split() == sheet.text.split()
     assert "\nItem Place Count Price\n" in text
+
+
+def test_columns_whose_gutter_is_little_wider_than_a_space(ocr):
+    sheet, words = Sheet("en", 1, (520, 200), 20), " ".join(pages.ENGLISH).split()
+    for left, top in itertools.product((20, 266), range(20, 150, 23)):
+        line = []
+        while sheet.font().getlength(" ".join([*line, words[0]])) <= 228:
+            line.append(words.pop(0))
+        widths = list(map(sheet.font().getlength, line))
+        space = (228 - sum(widths)) / (len(line) - 1)
+        for at, word in enumerate(line):
+            sheet.write(word, left + sum(widths[:at]) + at * space, top)
+    assert ocr.predict(sheet.image).text.split() == sheet.lines
+
+
+def test_specks_and_dotted_lines_are_no_text(ocr):
+    sheet = note()
+    sheet.pen.text((30, 150), ". " * 25, "black", sheet.font())
+    pixels = np.array(sheet.image)
+    pixels[np.random.default_rng(0).random(pixels.shape[:2]) < 0.003] = 0
+    assert ocr.predict(pixels).text == sheet.text
 
 
 def test_lines_that_run_against_the_page(ocr):

@@ -127,14 +127,15 @@ def _are_columns(left: list[Box], right: list[Box]) -> bool:
         return all(map(_is_dense, near)) or fewer > 0.7 * more
     if fewer == 1 and flowing:  # A caption, or a note in the margin.
         [note], lines = near[flowing[0] is near[0]], flowing[0]
-        return lines[0].bottom < note.y < lines[-1].bottom + note.height
+        return note.letters > 3 and lines[0].bottom < note.y < lines[-1].bottom + note.height
     if fewer < 3:
         return False
     if flowing and _width(flowing[0]) > 2 * _WIDE and fewer > 4:  # Text beside a list.
         other = near[flowing[0] is near[0]]
         if _is_dense(other) and _width(other) > _NARROW and fewer != more:
             return True
-    return fewer != more and max(_share_level(*near), _share_level(*near[::-1])) < 0.5
+    most_level = 0.75 if fewer > 7 and all(map(_is_dense, near)) else 0.5
+    return fewer != more and max(_share_level(*near), _share_level(*near[::-1])) < most_level
 
 
 def _beside(side: list[Box], end: int) -> list[Box]:
@@ -154,7 +155,7 @@ def _flows(lines: list[Box]) -> bool:
     widths = np.array([line.width for line in lines])
     full = np.percentile(widths, 85)
     cased = [line.text[0] for line in lines if line.text[0].lower() != line.text[0].upper()]
-    if len(lines) < 3 or max(line.letters for line in lines) < _WIDE:
+    if len(lines) < 3 or np.percentile([line.letters for line in lines], 70) < _WIDE:
         return False
     if len(cased) < len(lines) / 2:
         return bool(np.mean(widths > 0.93 * full) >= 0.6)
@@ -179,4 +180,4 @@ def _share_narrow(boxes: list[Box]) -> float:
 def _share_level(lines: list[Box], others: list[Box]) -> float:
     """Returns the share of the lines that stand level with one of the others."""
     levels = np.array([other.y for other in others])
-    return statistics.mean(bool(abs(levels - x.y).min() < 0.3 * x.height) for x in lines)
+    return statistics.mean(bool(abs(levels - x.y).min() < 0.25 * x.height) for x in lines)

@@ -31,12 +31,17 @@ def _is_parted(sheet: Sheet, upper: Band, lower: Band) -> bool:
 def _is_one_row(bands: list[Band]) -> bool:
     """Tells whether the bands between two rules are one row, some of whose cells wrap."""
     cells = _cells(joined(bands))
-    if len(cells) < 2 or any(sum(not _has_letters(box) for box in cell) > 1 for cell in cells):
+    if not _may_be_a_row(cells):
         return False
     tallest = [cell for cell in cells if len(cell) == max(map(len, cells))]
     if len(bands) <= 2 or len(tallest) == 1:
         return True
     return len(tallest) < len(cells) and all(_may_wrap(x) for cell in tallest for x in cell[:-1])
+
+
+def _may_be_a_row(cells: list[list[Box]]) -> bool:
+    """Numbers do not wrap, so two of them under one another are in two rows."""
+    return len(cells) > 1 and all(sum(not _has_letters(x) for x in cell) < 2 for cell in cells)
 
 
 def _open_rows(bands: list[Band]) -> Iterator[list[Box]]:
@@ -48,7 +53,7 @@ def _open_rows(bands: list[Band]) -> Iterator[list[Box]]:
             rows.append([band])
     for row in rows:
         cells = _cells(joined(row))
-        yield from [joined(cells)] if len(cells) > 1 else _levels(cells[0])
+        yield from [joined(cells)] if _may_be_a_row(cells) else _levels(joined(row))
 
 
 def _continues(row: list[Band], band: Band, following: list[Band]) -> bool:
