@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFont, ImageOps
 
 from support import pages
 from support.pages import Sheet
@@ -61,6 +61,14 @@ def test_columns_whose_gutter_is_little_wider_than_a_space(ocr):
         for at, word in enumerate(line):
             sheet.write(word, left + sum(widths[:at]) + at * space, top)
     assert ocr.predict(sheet.image).text.split() == sheet.lines
+
+
+def test_the_spaces_of_a_typewriter_are_no_gutter(ocr):
+    sheet = Sheet(size=(420, 250), print_size=16)
+    for at in range(7):
+        font = ImageFont.truetype(pages.font_file("DejaVuSansMono"), 16)
+        sheet.pen.text((20, 20 + 23 * at), f"Row {at} has the same words as all", "black", font)
+    assert len(ocr.predict(sheet.image).pages[0].lines) == 7
 
 
 def test_specks_and_dotted_lines_are_no_text(ocr):
