@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import itertools
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
@@ -9,7 +11,7 @@ import cv2
 import numpy as np
 
 from ndbridge.memory.dtypes import Array
-from ndbridge.ocr import bidi, search
+from ndbridge.ocr import bidi, noise, search, spaces
 from ndbridge.ocr.angles import AngleModel
 from ndbridge.ocr.detection import Detector
 from ndbridge.ocr.document import Line, Page
@@ -18,11 +20,9 @@ from ndbridge.ocr.parting import parted
 from ndbridge.ocr.recognition import Reading, Recognizer
 from ndbridge.ocr.strips import Strip, main_direction
 
-_LEAST_CONFIDENCE = 0.5
-_DOTS = " .·…"
 _SURE, _DOUBTFUL = 0.95, 0.85
 _MOST_SAMPLES, _SAMPLE_HEIGHTS = 7, 5
-_TIGHTEST, _LOOSEST = 0.55, 1.3
+_TIGHTEST, _LOOSEST = 0.5, 1.3
 
 
 class Map(Protocol):
@@ -51,11 +51,11 @@ class Reader:
         if not is_upright:
             direction, strips = -direction, [strip.flipped() for strip in strips]
         read = each(functools.partial(self._read_line, page, direction, squeeze), strips)
-        found = _without_noise(list(read), direction)
+        found = noise.without_noise(list(read), direction)
         lines = [_line(strip, reading, page) for strip, reading in found]
         placed = [(strip, line.text) for (strip, _), line in zip(found, lines, strict=True)]
         rows = [[lines[at] for at in row] for row in reading_order(page, direction, placed)]
-        text = "\n".join(" ".join(line.text for line in row) for row in rows)
+        text = "\n".join(map(_text_of, rows))
         ordered = tuple(line for row in rows for line in row)
         return Page(number, page.shape[1], page.shape[0], text, ordered)
 
@@ -93,7 +93,7 @@ class Reader:
         best = self.recognizer.read(line, squeeze)
         if best.need > 1.15 * squeeze:  # Its print is narrower than the page's.
             best = self.recognizer.read(line, min(best.need, _LOOSEST))
-        if len(best.text) == 1 and _is_edge(line):
+        if is_short and len(best.text) <= 2 and not noise.is_on_paper(page, strip):
             return strip, Reading()
         is_along = _is_along(strip, direction)
         if is_along and not self._may_be_flipped(line, best, is_short):
@@ -122,23 +122,6 @@ class Reader:
         return cv2.convertScaleAbs(line, alpha=gain, beta=-gain * low)
 
 
-def _without_noise(
-    lines: list[tuple[Strip, Reading]], direction: complex
-) -> list[tuple[Strip, Reading]]:
-    """A bit of a drawing may read as a letter or two, in a size or a direction of its own."""
-    lines = [x for x in lines if x[1].text.strip(_DOTS) and x[1].confidence >= _LEAST_CONFIDENCE]
-    heights = [strip.height for strip, reading in lines if len(reading.text) > 3]
-    least, most = (0.6 * min(heights), 2 * float(np.median(heights))) if heights else (0, np.inf)
-
-    def is_text(strip: Strip, reading: Reading) -> bool:
-        if len(reading.text) == 1 and strip.height < least:  # A speck.
-            return False
-        is_usual = least < strip.height < most and (strip.direction / direction).real > 0.9
-        return is_usual or len(reading.text) > 3 or reading.confidence > 0.9
-
-    return [line for line in lines if is_text(*line)]
-
-
 def _is_along(strip: Strip, direction: complex) -> bool:
     return abs((strip.direction / direction).imag) < 0.35
 
@@ -154,16 +137,6 @@ def _along(strip: Strip, direction: complex) -> Strip:
     return strip.flipped() if turn.real + 0.5 * turn.imag < 0 else strip
 
 
-def _is_edge(line: Array) -> bool:
-    """Tells whether one side is all dark and the other all light. Such an edge would be a 1."""
-    for levels in line, line.swapaxes(0, 1):
-        fifth = max(1, len(levels) // 5)
-        one, other = (np.percentile(side, [10, 90]) for side in (levels[:fifth], levels[-fifth:]))
-        if max(one[0] - other[1], other[0] - one[1]) > np.ptp(line) / 4:
-            return True
-    return False
-
-
 def _flipped(line: Array) -> Array:
     return cv2.rotate(line, cv2.ROTATE_180)
 
@@ -171,6 +144,16 @@ def _flipped(line: Array) -> Array:
 def _merit(reading: Reading) -> float:
     """A recognizer that cannot read a line often gives a few characters, of which it is sure."""
     return reading.confidence * min(1, 0.5 + 1.5 * reading.need)
+
+
+def _text_of(row: list[Line]) -> str:
+    """The gap that comes with a Chinese comma or full stop is no space."""
+    text = row[0].text
+    for before, line in itertools.pairwise(row):
+        is_near = math.dist(before.corners[1], line.corners[0]) < math.dist(*before.corners[1:3])
+        is_mark = spaces.is_wide(text[-1]) and not text[-1].isalnum()
+        text += line.text if is_near and is_mark else f" {line.text}"
+    return text
 
 
 def _line(strip: Strip, reading: Reading, page: Array) -> Line:

@@ -19,7 +19,7 @@ from ndbridge.ocr.strips import resized
 _WIDEST = 2400
 _STRIDE = 8
 # How many steps of the network's output a character needs.
-_NARROW_STEPS, _WIDE_STEPS = 1.65, 3.4
+_NARROW_STEPS, _WIDE_STEPS = 1.65, 3.2
 _LEAST_RIVAL, _LEAST_WIDE_RIVAL = 0.1, 0.04
 _SQUEEZED = 0.9
 
