@@ -21,7 +21,7 @@ from ndbridge.ocr.recognition import Reading, Recognizer
 from ndbridge.ocr.strips import Strip, main_direction
 
 _SURE, _DOUBTFUL = 0.95, 0.85
-_MOST_SAMPLES, _SAMPLE_HEIGHTS = 7, 5
+_MOST_SAMPLES, _SAMPLE_HEIGHTS, _FIRST_LINES = 7, 4, 2
 _TIGHTEST, _LOOSEST = 0.5, 1.3
 
 
@@ -50,8 +50,12 @@ class Reader:
         is_upright, squeeze = self._sample(page, strips, direction, each)
         if not is_upright:
             direction, strips = -direction, [strip.flipped() for strip in strips]
-        read = each(functools.partial(self._read_line, page, direction, squeeze), strips)
-        found = noise.without_noise(list(read), direction)
+        # Whole lines tell better than the samples how far this print can be squeezed.
+        read = functools.partial(self._read_line, page, direction)
+        first = list(each(functools.partial(read, squeeze), strips[:_FIRST_LINES]))
+        squeeze = _squeeze_for([reading for _, reading in first], squeeze)
+        others = each(functools.partial(read, squeeze), strips[_FIRST_LINES:])
+        found = noise.without_noise([*first, *others], direction)
         lines = [_line(strip, reading, page) for strip, reading in found]
         placed = [(strip, line.text) for (strip, _), line in zip(found, lines, strict=True)]
         rows = [[lines[at] for at in row] for row in reading_order(page, direction, placed)]
@@ -79,9 +83,7 @@ class Reader:
                 break
         # Text that reads alike both ways, such as 808, is taken to be upright.
         is_upright = lead > -0.03
-        sure = [x for x in (upright if is_upright else flipped) if x.confidence > 0.9]
-        squeeze = np.mean([each.need for each in sure]) if sure else 1
-        return is_upright, float(np.clip(squeeze, _TIGHTEST, _LOOSEST))
+        return is_upright, _squeeze_for(upright if is_upright else flipped, 1)
 
     def _read_line(
         self, page: Array, direction: complex, squeeze: float, strip: Strip
@@ -110,7 +112,7 @@ class Reader:
             return True
         if self.angles is None or (is_short and reading.confidence > _SURE):
             return False
-        return self.angles.upside_down(line) > 0.9 and reading.confidence < 0.98
+        return reading.confidence < 0.98 and self.angles.upside_down(line) > 0.9
 
     def _cut(self, page: Array, strip: Strip) -> Array:
         """Faint or dim print gets the full range of levels."""
@@ -120,6 +122,11 @@ class Reader:
             return line
         gain = 255 / max(high - low, 16)
         return cv2.convertScaleAbs(line, alpha=gain, beta=-gain * low)
+
+
+def _squeeze_for(readings: list[Reading], otherwise: float) -> float:
+    needs = [reading.need for reading in readings if reading.confidence > 0.9]
+    return float(np.clip(np.mean(needs), _TIGHTEST, _LOOSEST)) if needs else otherwise
 
 
 def _is_along(strip: Strip, direction: complex) -> bool:
