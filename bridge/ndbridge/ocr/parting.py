@@ -7,46 +7,44 @@ from ndbridge.ocr import spaces
 from ndbridge.ocr.strips import Strip
 
 _ROWS = 24
-_LEAST_NEIGHBOURS = 3
-# In heights of a line.
-_LEAST_LENGTH, _LEAST_GAP, _LEAST_OVERLAP, _REACH = 8, 0.45, 0.3, 6
+_LEAST_LINES = 5
+# In heights of a line. A typewriter's space is a little less than such a gap.
+_LEAST_LENGTH, _LEAST_GAP, _LEAST_OVERLAP, _MOST_PITCH = 8, 0.62, 0.4, 1.9
 
 
 def parted(page: Array, strips: list[Strip], direction: complex) -> list[Strip]:
-    """A gap is in a gutter if lines above and below end there, or have more than a space there."""
+    """A gutter is a wide gap that several lines in a row have, or at which they end."""
     gaps = [_gaps(page, strip) for strip in strips]
-    if not any(len(own) for own, _ in gaps):
+    if not any(map(len, gaps)):
         return strips
     clear = np.concatenate(
         [
-            strip.points(np.r_[own[is_wide], _beyond_ends(strip)], np.zeros(1)) / direction
-            for strip, (own, is_wide) in zip(strips, gaps, strict=True)
+            strip.points(np.r_[own, _beyond_ends(strip)], np.zeros(1)) / direction
+            for strip, own in zip(strips, gaps, strict=True)
         ]
     )
     pieces = []
-    for strip, (own, _) in zip(strips, gaps, strict=True):
-        margin, cuts = 0.4 * strip.height / strip.length, []
-        for gap in own:
-            if _is_shared(strip.points(gap, np.zeros(1)) / direction, strip.height, clear):
-                cuts += gap[0] + margin, gap[1] - margin
-        spans = np.reshape([-1, *cuts, 1], (-1, 2))
-        pieces += [strip.part(*span) for span in spans.tolist()] if cuts else [strip]
+    for strip, own in zip(strips, gaps, strict=True):
+        margin = 0.4 * strip.height / strip.length
+        cuts = [
+            gap + np.array([margin, -margin])
+            for gap in own
+            if _is_gutter(strip.points(gap, np.zeros(1)) / direction, strip.height, clear)
+        ]
+        spans = np.r_[-1, np.ravel(cuts), 1].reshape(-1, 2).tolist()
+        pieces += [strip.part(*span) for span in spans] if cuts else [strip]
     return pieces
 
 
-def _gaps(page: Array, strip: Strip) -> tuple[Array, Array]:
-    """Returns the start and end of each, from -1 to 1, and whether it is wider than a space."""
+def _gaps(page: Array, strip: Strip) -> Array:
+    """Returns the start and the end of each wide one, from -1 to 1."""
     if strip.length < _LEAST_LENGTH * strip.height:
-        return np.empty((0, 2)), np.empty(0, bool)
+        return np.empty((0, 2))
     line = strip.cut(page, _ROWS)
     runs = spaces.blank_runs(line)
-    runs = runs[(runs[:, 0] > 0) & (runs[:, 1] < line.shape[1])]
-    widths = np.diff(runs)[:, 0] / _ROWS
-    # A typewriter's letters stand apart too, by less than half of its spaces.
-    of_words = widths[widths > max(0.15, np.sort(widths)[-3:][:1].sum() / 2)]
-    is_kept = widths > _LEAST_GAP
-    space = np.percentile(of_words, 35) if len(of_words) > 4 else 0
-    return 2 * runs[is_kept] / line.shape[1] - 1, widths[is_kept] > 1.4 * space
+    is_inside = (runs[:, 0] > 0) & (runs[:, 1] < line.shape[1])
+    kept: Array = runs[is_inside & (np.diff(runs)[:, 0] > _LEAST_GAP * _ROWS)]
+    return 2 * kept / line.shape[1] - 1
 
 
 def _beyond_ends(strip: Strip) -> Array:
@@ -55,10 +53,11 @@ def _beyond_ends(strip: Strip) -> Array:
     return np.array([-1 - reach[::-1], 1 + reach])
 
 
-def _is_shared(gap: Array, height: float, clear: Array) -> bool:
-    """Each gap is its two ends, on the level page."""
+def _is_gutter(gap: Array, height: float, clear: Array) -> bool:
+    """`gap` and each that is `clear` are two ends, on the level page."""
     rights = np.minimum(clear.real.max(1), gap.real.max())
     is_in_line = rights - np.maximum(clear.real.min(1), gap.real.min()) > _LEAST_OVERLAP * height
-    steps = np.rint((clear.imag.mean(1) - gap.imag.mean()) / height)
-    others = steps[is_in_line & (abs(steps) <= _REACH) & (steps != 0)]
-    return len(np.unique(others)) >= _LEAST_NEIGHBOURS
+    levels = np.sort(np.r_[0, (clear[is_in_line].imag.mean(1) - gap.imag.mean()) / height])
+    runs = np.split(levels, 1 + np.flatnonzero(np.diff(levels) > _MOST_PITCH))
+    own = next(run for run in runs if run[-1] >= 0)
+    return 1 + np.count_nonzero(np.diff(own) > 0.5) >= _LEAST_LINES

@@ -93,6 +93,9 @@ class Recognizer:
         # A thin letter that takes two steps, between two others, may be two letters.
         is_thin = self._is_thin[found["best"]]
         is_doubtful[starts[is_long & is_thin & np.roll(is_thin, 1) & np.roll(is_thin, -1)]] = True
+        # The i of the ligature fi is easily lost before an l.
+        pairs = itertools.pairwise(self._symbols[number] for number in found["best"])
+        is_doubtful[starts[[at for at, pair in enumerate(pairs) if pair == ("f", "l")]]] = True
         is_wide = self._is_wide[found["best"]]
         between = (found["column"][1:] + found["column"][:-1]) / 2
         at_spaces = steps["column"][self._is_space[steps["best"]] & ~is_doubtful]

@@ -67,7 +67,7 @@ def test_the_spaces_of_a_typewriter_are_no_gutter(ocr):
     sheet = Sheet(size=(420, 250), print_size=16)
     for at in range(7):
         font = ImageFont.truetype(pages.font_file("DejaVuSansMono"), 16)
-        sheet.pen.text((20, 20 + 23 * at), f"Row {at} has the same words as all", "black", font)
+        sheet.pen.text((20, 20 + 23 * at), f"{at} rows have the same words as all", "black", font)
     assert len(ocr.predict(sheet.image).pages[0].lines) == 7
 
 

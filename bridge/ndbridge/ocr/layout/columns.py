@@ -102,7 +102,8 @@ def _is_foreign(part: Gutter, bands: list[Band], column: list[Box]) -> bool:
     end = float(np.percentile([box.right for box in column], 80))
     first = min(right, key=lambda box: box.left)
     is_centred = abs(first.left + first.right - start - end) < 2 * height
-    return abs(first.left - start) > 3 * height and not is_centred
+    is_aside = abs(first.left - start) > 3 * height and not is_centred
+    return is_aside or first.width > 1.5 * (end - start)
 
 
 def _is_afterword(part: Gutter, bands: list[Band], column: list[Box]) -> bool:
