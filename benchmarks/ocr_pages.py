@@ -78,6 +78,8 @@ def main(threads: int, patterns: list[str]) -> None:
 
 
 def time_figure(work: str, rows: list[dict]) -> Figure:
+    """Leaves out the files of which the peer reads nothing, which takes it no time."""
+    rows = [row for row in rows if row["peer"]["right"]]
     count = sum(row["pages"] for row in rows)
     ours, theirs = (
         1e6 * sum(x[side]["seconds"] for x in rows) / count for side in ("ours", "peer")

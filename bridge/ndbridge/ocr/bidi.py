@@ -8,7 +8,7 @@ _KINDS |= {"ES": "-", "CS": "-", "ET": "%"}
 # What is written from the left amid such text: words with all between them, and numbers.
 _FROM_LEFT = re.compile(r"1*L(?:[^R]*[L1])?'*|%*1(?:-?1)*%*")
 _FROM_RIGHT = re.compile(r"'*R(?:[^L]*R)?")
-_BRACKETS = ("()", "[]", "{}")
+_BRACKETS = [("(", ")"), ("[", "]"), ("{", "}")]
 
 
 def is_from_right(text: str) -> bool:

@@ -43,8 +43,8 @@ def _gaps(page: Array, strip: Strip) -> Array:
     line = strip.cut(page, _ROWS)
     runs = spaces.blank_runs(line)
     is_inside = (runs[:, 0] > 0) & (runs[:, 1] < line.shape[1])
-    kept: Array = runs[is_inside & (np.diff(runs)[:, 0] > _LEAST_GAP * _ROWS)]
-    return 2 * kept / line.shape[1] - 1
+    kept = runs[is_inside & (np.diff(runs)[:, 0] > _LEAST_GAP * _ROWS)]
+    return np.asarray(2 * kept / line.shape[1] - 1)
 
 
 def _beyond_ends(strip: Strip) -> Array:
@@ -60,4 +60,4 @@ def _is_gutter(gap: Array, height: float, clear: Array) -> bool:
     levels = np.sort(np.r_[0, (clear[is_in_line].imag.mean(1) - gap.imag.mean()) / height])
     runs = np.split(levels, 1 + np.flatnonzero(np.diff(levels) > _MOST_PITCH))
     own = next(run for run in runs if run[-1] >= 0)
-    return 1 + np.count_nonzero(np.diff(own) > 0.5) >= _LEAST_LINES
+    return 1 + int(np.count_nonzero(np.diff(own) > 0.5)) >= _LEAST_LINES

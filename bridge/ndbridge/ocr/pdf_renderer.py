@@ -79,6 +79,6 @@ def _check_pictures(page: Any) -> None:
     """PDFium leaves out a picture that it cannot decode, so that a scan would seem blank."""
     for picture in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]):
         try:
-            picture.get_bitmap().close()
+            picture.get_bitmap()
         except pypdfium2.PdfiumError:
             raise _UnreadableError("has a picture that is damaged, or too large") from None

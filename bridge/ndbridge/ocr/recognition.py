@@ -21,7 +21,7 @@ _STRIDE = 8
 # How many steps of the network's output a character needs.
 _NARROW_STEPS, _WIDE_STEPS = 1.65, 3.2
 _LEAST_RIVAL, _LEAST_WIDE_RIVAL = 0.1, 0.04
-_SQUEEZED = 0.9
+_SQUEEZED, _STRETCH, _SURE = 0.9, 1.3, 0.75
 
 _STEP = np.dtype(
     [
@@ -64,10 +64,8 @@ class Recognizer:
         steps = self._see(line, 0, line.shape[1], squeeze)
         if squeeze < _SQUEEZED:
             for start, end in self._doubts(steps, line.shape[1]):
-                again = self._see(line, int(start) - self.height, int(end) + self.height, 1)
-                again = again[(again["column"] > start) & (again["column"] < end)]
                 before, after = steps[steps["column"] <= start], steps[steps["column"] >= end]
-                steps = np.concatenate([before, again, after])
+                steps = np.concatenate([before, self._see_again(line, start, end), after])
         found = self._characters(steps)
         if not len(found):
             return Reading()
@@ -107,6 +105,16 @@ class Recognizer:
             else:
                 spans.append([cuts[at - 1], cuts[at]])
         return spans
+
+    def _see_again(self, line: Array, start: float, end: float) -> Array:
+        """Returns the steps between two columns at full width, or stretched if that is surer."""
+        tries = []
+        for squeeze in (1, _STRETCH):
+            steps = self._see(line, int(start) - self.height, int(end) + self.height, squeeze)
+            tries.append(steps[(steps["column"] > start) & (steps["column"] < end)])
+            if _certainty(tries[-1]) > _SURE:
+                break
+        return max(tries, key=_certainty)
 
     def _see(self, line: Array, start: int, end: int, squeeze: float) -> Array:
         """Returns the steps of those columns."""
@@ -148,6 +156,10 @@ class Recognizer:
             differs = _collapsed(before, own, after) != _collapsed(before, rival, after)
             steps["is_doubtful"][at] = differs or scores[at].sum() - scores[at, rival] > least[at]
         return steps
+
+
+def _certainty(steps: Array) -> float:
+    return float(steps["probability"][steps["is_doubtful"]].min(initial=1))
 
 
 def _collapsed(*classes: int) -> list[int]:

@@ -100,7 +100,7 @@ def test_the_largest_and_the_smallest_print_on_one_poster(ocr):
 
 def test_a_line_alone_that_is_longer_than_the_network_takes(ocr):
     sheet = Sheet(size=(2400, 24), print_size=16)
-    sheet.write(" ".join(pages.ENGLISH[1:4]), 2, 2)
+    sheet.write(" ".join(pages.ENGLISH[6:9]), 2, 2)
     assert ocr.predict(sheet.image).text == sheet.text
 
 
