@@ -20,7 +20,8 @@ from ndbridge.ocr.files import pages_of
 from support import models, output_of, packages, pages, run
 
 PEER = "RapidOCR"
-PEERS_PACKAGES = "pyclipper==1.4.0 shapely==2.1.2 omegaconf==2.4.0 colorlog==6.12.0 six==1.17.0"
+PEERS_PACKAGES = """pyclipper==1.4.0 shapely==2.1.2 omegaconf==2.4.0 colorlog==6.12.0 six==1.17.0
+    requests==2.34.2 urllib3==2.8.1 charset-normalizer==3.5.3"""
 UNIT = "in 10,000"
 
 
