@@ -107,10 +107,12 @@ _ADD, _ADD_TO = dispatch.ops["add"].run_plain, dispatch.ops["addi"].run_plain
 def release_unneeded(spans: Iterable[Span]) -> None:
     """Releases each node that none of the open `spans` can walk."""
     oldest = min((span.start for span in spans), default=math.inf)
-    for reference in list(_recorded.values()):
-        node = reference()
-        if node is not None and not _is_current(node, oldest):
-            node.release()
+    # Every input lasts until all are released, so that freeing it has no chain to follow.
+    nodes = [node for reference in list(_recorded.values()) if (node := reference()) is not None]
+    for node in nodes:
+        if not _is_current(node, oldest):
+            _recorded.pop(node.time, None)
+            node.inputs, node.pullback = (), None
 
 
 def working_dtype(dtype: DType) -> DType:

@@ -205,7 +205,9 @@ class _Recorder:
             pullback = rule.plan(*map(bool, edges)).bind(plain, result, operands)
         if type(result) is list:
             return _results(_node(edges, result, pullback), result)
-        node = _node(edges, [result], pullback)
+        dtype = FLOAT32 if result.dtype is FLOAT32 else working_dtype(result.dtype)
+        owner = _open.get(java_caller()) or _owner_of(edges)
+        node = Node([(result.shape, dtype)], edges, pullback, owner)
         if op.view and _is_view_of_leaf(result, args[0]):
             return Tracked(result, node)
         return _tracked(result, node, 0)
@@ -309,12 +311,8 @@ def _become(target: Value, edge: Edge) -> Tracked:
 
 
 def _node(edges: list[Edge | None], results: Sequence[Array], pullback: Pullback) -> Node:
-    outputs = []
-    for array in results:
-        outputs.append(
-            (array.shape, FLOAT32 if array.dtype is FLOAT32 else working_dtype(array.dtype))
-        )
-    return Node(outputs, edges, pullback, _open.get(java_caller()) or _owner_of(edges))
+    outputs = [(array.shape, working_dtype(array.dtype)) for array in results]
+    return Node(outputs, edges, pullback, _owner_of(edges))
 
 
 def _results(node: Node, arrays: Sequence[Array]) -> list[Value]:

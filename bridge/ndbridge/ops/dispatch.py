@@ -201,7 +201,7 @@ class Op:
 
     def write(self, args: list[Any]) -> None:
         """Changes the first argument in place, without recording."""
-        self.run_plain(*self.map_operands([writable(args[0]), *args[1:]], dense))
+        self.run_plain(writable(args[0]), *map(dense, args[1:]))
 
     def _plan_of_call(self, given: tuple[Any, ...]) -> Plan:
         """Returns the plan for arguments as they come. Only plain arrays may skip the checks."""

@@ -20,6 +20,9 @@ from ndbridge.ops import dispatch
 from ndbridge.ops.axes import axes_of
 from ndbridge.ops.table import Tensor
 
+_ADD_TO = dispatch.ops["addi"].run_plain
+"""The recorder need not see a write to a total, which is the walk's own."""
+
 
 def _positions(shape: Shape, start: int = 0) -> Tensor:
     count = dispatch.ops["arange"].run(start, start + math.prod(shape), 1, INT64)
@@ -92,7 +95,7 @@ def _transpose(g: Tensor, axes: Ints | None) -> Tensor:
 @rule_of("_index")
 def _index(g: Tensor, shapes: list[Shape], index: tuple[Any, ...]) -> Tensor | Scattered:
     if all(map(_gives_view, index)):
-        return Scattered(lambda total: total._index(index).addi(g))
+        return Scattered(lambda total: _ADD_TO(total._index(index)._value, g._value))
     rows, *rest = index
     if (
         type(rows) is np.ndarray

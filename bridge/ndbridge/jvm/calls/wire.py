@@ -35,7 +35,9 @@ _FORMAT_NUMBERS = {name: number for number, name in enumerate(FORMATS.values())}
 
 def describe_array(value: object) -> tuple[int, int, Shape]:
     """Returns the dtype, format and shape of whatever in a reply is not plain data."""
-    if not isinstance(value, Tracked | Sparse) and type(value) is not np.ndarray:
+    if type(value) is Tracked:  # Each result of a training step comes here.
+        return ORDINALS[value.dtype], _FORMAT_NUMBERS["dense"], value.shape
+    if not isinstance(value, Sparse) and type(value) is not np.ndarray:
         raise TypeError(f"Java cannot take a {type(value).__name__}")
     sparse_format = value.format if isinstance(value, Sparse) else "dense"
     return ORDINALS[value.dtype], _FORMAT_NUMBERS[sparse_format], value.shape
