@@ -52,6 +52,14 @@ def test_packages_clash_by_their_modules_too(own, index, tmp_path):
     assert layers.clash([layer("a", "space/a.py")], [layer("b", "space/b/__init__.py")]) is None
 
 
+def test_a_package_that_shared_a_file_with_another_is_not_lent(own, index, tmp_path):
+    for name in "ab":
+        write_wheel(index.folder / "pypi", name, "1.0", files={"cv.py": name})
+    for at, text in enumerate(["a", "a\nb", "b"]):
+        layer = layer_for(own, write_model(tmp_path / str(at), text, "os"))
+    assert module(layer, "cv").read_text() == "b"
+
+
 def test_another_numpy_or_protobuf_stays_out_of_the_process(own, index, tmp_path):
     write_wheel(index.folder / "pypi", "numpy", "1.0")
     write_wheel(index.folder / "pypi", "protobuf", "3.19.6")

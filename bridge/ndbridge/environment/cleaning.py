@@ -14,7 +14,7 @@ from ndbridge.system import leases
 USUAL_DAYS = 30
 
 _OURS = re.compile(
-    rf"({offline.WEIGHTS}|(package|cpython)-[0-9a-f]+|[\w-]+-cpython-\d+-[0-9a-f-]+)(\.partial.*)?"
+    rf"({offline.WEIGHTS}|(package|cpython)-[0-9a-f]+|[\w-]+-cpython-\d+-[0-9a-f-]+)(\.partial-.*)?"
 )
 _TITLES = {"package": "ndbridge itself", "cpython": "Python", "venv": "a virtual environment"}
 _SECONDS_IN_A_DAY = 24 * 60 * 60
@@ -63,7 +63,7 @@ def _models(cache: Path, forgets: bool) -> dict[str, list[str]]:
 
 
 def _about(folder: Path, models: list[str]) -> str:
-    if ".partial" in folder.name:
+    if PARTIAL in folder.name:
         return "unfinished"
     if folder.name == offline.WEIGHTS:
         names = (path.name.removeprefix("models--") for path in sorted(folder.glob("models--*")))

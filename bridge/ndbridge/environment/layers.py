@@ -118,8 +118,9 @@ def assemble(layer: Path, packages: list[Package]) -> None:
     listed = [{**vars(package)} for package in packages]
     for at, fields in enumerate(listed):
         del fields["layer"]
-        if at in overwritten:  # Two packages have one file, so neither may stand for its wheel.
-            fields["wheel"] = None
+        if at in overwritten:  # Two packages have one file, so neither is as it is elsewhere.
+            mixed = "".join(packages[each].digest for each in (at, *sorted(overwritten)))
+            fields.update(wheel=None, digest=hashlib.sha256(mixed.encode()).hexdigest())
     (layer / _LIST).write_text(json.dumps(listed, indent=1))
 
 

@@ -10,7 +10,8 @@ import java.util.List;
 /** The command that fills the engine's cache ahead of time, so that it can start offline. */
 public final class Prepare {
 
-    private static final List<String> FLAGS = List.of("--onnx", "--paddle", "--hub", "--torch", "--ocr", "--gpu");
+    private static final List<String> FLAGS =
+            List.of("--onnx", "--paddle", "--hub", "--torch", "--ocr", "--gpu");
 
     private static final String USAGE =
             "Usage: org.ndbridge.Prepare [FLAG...] [hf://OWNER/NAME...] [MODEL_FOLDER...]\n"
@@ -29,7 +30,8 @@ public final class Prepare {
      * Installs the packages, fetches the weights, and prints its progress.
      *
      * @param args any number of {@code hf://} names and model folders, and of the flags {@code
-     *     --onnx}, {@code --paddle}, {@code --hub}, {@code --torch}, {@code --ocr} and {@code --gpu}
+     *     --onnx}, {@code --paddle}, {@code --hub}, {@code --torch}, {@code --ocr} and {@code
+     *     --gpu}
      */
     public static void main(String[] args) {
         for (String arg : args) {
