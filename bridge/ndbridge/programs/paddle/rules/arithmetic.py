@@ -100,6 +100,7 @@ def _binary(names: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
     @rule(names)
     def apply(x: Tensor, y: Tensor, *, axis: int = -1) -> Tensor:
         """In a .pdmodel, the operand with fewer axes may line up with the other from `axis` on."""
+        only(axis >= -1, f"axis={axis}")
         dtype = _common_dtype(x, y)
         if axis != -1 and (spare := abs(x.rank - y.rank) - axis) > 0:
             ends = range(-spare, 0)
