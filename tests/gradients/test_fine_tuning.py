@@ -220,7 +220,7 @@ def test_it_has_a_queue_like_any_model_and_gives_back_all_its_memory(java, load,
     rows = djl.create(model.getNDManager(), np.ones((1, 4), "f4"))
     with model.newPredictor(java("ai.djl.translate.NoopTranslator")()) as predictor:
         assert djl.read(predictor.predict(djl.ndlist(rows)).head()).tolist() == [[19, 23, 27]]
-    assert java("org.ndbridge.NDBridgeModels").counts(model).getDone() == 1
+    assert java("org.ndbridge.NDBridgeModels").countsOf(model).getDone() == 1
     model.close()
     assert ndbridge.memory_stats()["owned_bytes"] <= before
 

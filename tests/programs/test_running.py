@@ -182,19 +182,19 @@ def test_a_save_changes_only_the_weights(tmp_path, external):
     np.testing.assert_equal(saved, arrays | {"w": arrays["w"] + 1, "b": arrays["b"] + 1})
 
 
-def check_a_step(path, arrays, folder):
-    """Moves the weights a little against their gradient, and has ONNX Runtime run the save."""
+def check_a_step(path, arrays, step, folder):
+    """Moves the weights so that the loss should change by `step`. ONNX Runtime runs the save."""
     pair = Pair(path)
     assert pair.answer_fault(arrays) is None
     gradients, weights = pair.tuned.gradients(arrays), pair.tuned.weights
     slope = sum(np.sum(gradients[name].astype("f8") ** 2) for name in weights)
     losses = []
-    for change in (0.02, -0.02):
+    for change in (step / 2, -step / 2):
         moved = [x + np.float32(change / slope) * gradients[name] for name, x in weights.items()]
         pair.tuned.model.save(folder, "moved", moved)
         (y,) = Pair(folder / "moved.onnx").expected(arrays)
         losses.append(np.sum(y * seed(y.shape)))
-    assert losses[0] - losses[1] == pytest.approx(0.04, rel=0.05)
+    assert losses[0] - losses[1] == pytest.approx(step, rel=0.05)
     return weights
 
 
@@ -202,11 +202,12 @@ def check_a_step(path, arrays, folder):
 def test_a_transformer_learns(tmp_path):
     path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
     ids = ints([101, 7592, 2088, 999, 102], [101, 4937, 102, 0, 0])
-    assert len(check_a_step(path, [ids, np.sign(ids), ids * 0], tmp_path)) == 101
+    assert len(check_a_step(path, [ids, np.sign(ids), ids * 0], 0.04, tmp_path)) == 101
 
 
 @pytest.mark.slow
 def test_a_model_whose_weights_are_constant_ops_learns(tmp_path):
-    weights = check_a_step(models.fetch_onnx_ocr()["v4 cls"], [normal(4, 3, 48, 64)], tmp_path)
+    path = models.fetch_onnx_ocr()["v4 cls"]
+    weights = check_a_step(path, [normal(4, 3, 48, 64)], 5e-4, tmp_path)  # It has many kinks.
     assert "conv1_weights" in weights
     assert "conv1_bn_mean" not in weights
