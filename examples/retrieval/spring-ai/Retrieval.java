@@ -44,6 +44,7 @@ public final class Retrieval {
                         RetrievalAugmentationAdvisor.builder()
                                 .documentRetriever(search)
                                 .documentPostProcessors(reranker)
+                                .taskExecutor(Runnable::run) // Its own would keep the JVM alive.
                                 .build())
                 .build();
     }
