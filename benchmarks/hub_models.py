@@ -35,7 +35,9 @@ def beside_djl(pattern: str) -> list[Figure]:
 
 def beside_libraries(pattern: str) -> list[Figure]:
     script = ROOT / "benchmarks" / "libraries.py"
-    printed = output_of(run(hub.TORCH_PYTHON, script, pattern, timeout=1200))
+    # With more, each side's idle threads would spin while the other is timed.
+    done = run(hub.TORCH_PYTHON, script, pattern, timeout=1200, OMP_NUM_THREADS=1, **hub.WITH_TORCH)
+    printed = output_of(done)
     return [Figure(*row, 1.05) for row in json.loads(printed.splitlines()[-1])]
 
 

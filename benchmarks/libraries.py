@@ -1,10 +1,9 @@
 """Times a call from Java in turns with the same call of the model's library, in one process.
 
-Usage: libraries.py PART_OF_A_ROW'S_NAME. It needs torch, and prints the medians as JSON.
+Usage: libraries.py PART_OF_A_ROW'S_NAME. It needs torch, and prints the fastest of each as JSON.
 """
 
 import json
-import statistics
 import sys
 import time
 
@@ -16,7 +15,7 @@ from PIL import Image
 import ndbridge
 from support import RESNET, ROOT, hub
 
-SECONDS, LEAST_TURNS = 3, 12
+SECONDS, LEAST_TURNS = 5, 12
 TEXT = "Angela Merkel left Berlin on a late train, and watched the rain."
 QUERY = "Who left Berlin?"
 
@@ -70,13 +69,11 @@ def measure(work, prepare, name, output, options):
         timed(predictor, value)
         end = time.monotonic() + SECONDS
         while len(turns) < LEAST_TURNS or time.monotonic() < end:
-            # Each side's second call counts, as the other's threads still spin in its first.
-            ours = [timed(predictor, value) for _ in range(2)][-1]
-            theirs()
+            ours = timed(predictor, value)
             start = time.perf_counter_ns()
             theirs()
             turns.append((ours, time.perf_counter_ns() - start))
-    ours, peer = (statistics.median(side) / 1000 for side in zip(*turns, strict=True))
+    ours, peer = (min(side) / 1000 for side in zip(*turns, strict=True))
     library = "sentence-transformers" if prepare in (embedding, reranking) else "transformers"
     return work, ours, library, peer
 

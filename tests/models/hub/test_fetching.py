@@ -145,5 +145,7 @@ def test_a_url_alone_is_enough_and_djl_can_download_ahead(java, downloads):
     criteria = made.optModelUrls("hf://a_b/exported@main?truncateDim=8").build()
     criteria.downloadModel()
     assert "onnx/model.onnx" in downloads
+    # DJL must not see what else another client has put in the cache.
+    Path(fetching.fetch("hf://a_b/exported", {}), "serving.properties").write_text("option.task=x")
     with criteria.loadModel() as model, model.newPredictor() as predictor:
         assert (model.getName(), len(predictor.predict("a"))) == ("exported", 8)

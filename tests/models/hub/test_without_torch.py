@@ -160,12 +160,13 @@ def test_a_java_program_imports_no_torch_and_runs_no_class_of_the_folder(folder,
     with zipfile.ZipFile(model / "evil.jar", "w") as jar:
         jar.write(tmp_path / "Evil.class", "Evil.class")
     (tmp_path / "torch.py").write_text("print('torch was imported')")
-    command = java_command(Path(__file__).with_name("Embed.java"), model)
+    scanning = [STAGED / "djl" / "api-0.36.0.jar"]  # Which runs every class of a model's jars.
+    command = java_command(Path(__file__).with_name("Embed.java"), model, classpath=scanning)
     assert output_of(run(*command, PYTHONPATH=tmp_path)).split() == ["384"]
 
 
 @pytest.mark.slow
 def test_the_oldest_djl_loads_by_name():
-    oldest = [STAGED / "djl" / "api-0.26.0.jar"]
+    oldest = [STAGED / "djl" / "api-0.27.0.jar"]
     command = java_command(Path(__file__).with_name("Embed.java"), hub.EXPORTED, classpath=oldest)
     assert output_of(run(*command)).split() == ["384"]

@@ -1,6 +1,7 @@
 """Decides what a model does, what runs it, and which of its files that takes."""
 
 import fnmatch
+import glob
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -75,33 +76,21 @@ def make(repository: Repository, options: Mapping[str, str], arguments: Mapping[
     chosen = settings.parse(task.settings, given)
     if settings.letters(given.get("task", "")) == "chat":
         chosen.setdefault("chat", True)
-    allowed = settings.parse({CODE: settings.flag, PICKLES: settings.flag}, _only_exact(options))
-    trusts_code = allowed.get(CODE, False)
-    may_unpickle = allowed.get(PICKLES, trusts_code)
-    prefixes = {"", *(prefix for _, prefix in repository.modules)}
-    small = _small_files(repository, prefixes, trusts_code)
+    trusts_code, may_unpickle = _trust(options)
+    prefixes = ["", *(prefix for _, prefix in repository.modules)]
+    small = _small_files(repository, set(prefixes), trusts_code)
+    weights = [name for prefix in prefixes for name in _weights(repository, prefix)]
+    unsafe = (prefix for prefix in prefixes if not _weights(repository, prefix))
+    pickles = [name for prefix in unsafe for name in _weights(repository, prefix, as_pickle=True)]
+    network = prefixes[1] if repository.modules else ""
+    has_library = network in map(_prefix, weights + pickles * may_unpickle)
 
-    pickles = [
-        x
-        for prefix in prefixes
-        if not _weights(repository, prefix)
-        for x in _weights(repository, prefix, True)
-    ]
-    weights = [x for prefix in prefixes for x in _weights(repository, prefix)]
-    main = repository.modules[0][1] if repository.modules else ""
-    has_library = bool(
-        _weights(repository, main) or (may_unpickle and _weights(repository, main, True))
-    )
-    if options.get("runtime", "").strip() != "torch":
-        graph = fitness.graph_for(repository, task, has_library)
-        if graph is not None:
-            steps = [name for name in weights if "/" in name]
-            data = [
-                x for x in repository.names if x.startswith(graph) and "data" in x[len(graph) :]
-            ]
-            small.append(fitness.tokenizer_of(repository, graph))
-            needed = sorted({*small, *steps, graph, *data})
-            return Plan(repository, task, chosen, graph, needed)
+    is_on_torch = options.get("runtime", "").strip() == "torch"
+    if not is_on_torch and (graph := fitness.graph_for(repository, task, has_library)):
+        data = fnmatch.filter(repository.names, f"{glob.escape(graph)}*data*")
+        layers = filter(_prefix, weights)
+        needed = {*small, *layers, fitness.tokenizer_of(repository, graph), graph, *data}
+        return Plan(repository, task, chosen, graph, sorted(needed))
 
     if pickles and not may_unpickle:
         raise ValueError(
@@ -110,7 +99,7 @@ def make(repository: Repository, options: Mapping[str, str], arguments: Mapping[
         )
     if not has_library:
         raise NotImplementedError(_without_weights(repository, task))
-    if not trusts_code and (code := _foreign_code(repository, prefixes)):
+    if not trusts_code and (code := _foreign_code(repository, set(prefixes))):
         raise needs_trust(repository, code)
     all_files = sorted({*small, *weights, *pickles})
     return Plan(repository, task, chosen, None, all_files, trusts_code, may_unpickle)
@@ -123,9 +112,11 @@ def needs_trust(repository: Repository, what: str) -> ValueError:
     )
 
 
-def _only_exact(options: Mapping[str, str]) -> dict[str, str]:
+def _trust(options: Mapping[str, str]) -> tuple[bool, bool]:
     """Java has seen to it that these two spellings come from the caller, and no others."""
-    return {key: options[key] for key in (CODE, PICKLES) if key in options}
+    given = {key: options[key] for key in (CODE, PICKLES) if key in options}
+    allowed = settings.parse(dict.fromkeys(given, settings.flag), given)
+    return allowed.get(CODE, False), allowed.get(PICKLES, allowed.get(CODE, False))
 
 
 def _task(repository: Repository, name: str) -> Task:

@@ -78,11 +78,14 @@ def _load(kind: Any, source: Source) -> Any:
     )
     if (network := getattr(model[0], "auto_model", None)) is not None:
         # This library keeps to itself which weights it made up. They are mapped, and load fast.
-        source.network(type(network), network.config, optional="pooler")
+        unused = "pooler" if source.plan.task is tasks.EMBEDDING else None
+        source.network(type(network), network.config, unused)
         declared = source.checked(model.tokenizer).model_max_length
         config, settings = network.config.to_dict(), source.plan.settings
         model.max_seq_length = limit_of(config, None, settings, declared)
-    return source.place(model)
+    source.place(model)
+    model.eval = lambda: model  # Or each call would visit every layer, to set what is set.
+    return model
 
 
 def _in_groups(
