@@ -7,9 +7,9 @@ import pytest
 import soundfile
 import transformers
 from PIL import Image
-from scipy.signal import resample_poly
 
 import ndbridge
+from ndbridge.models.hub.library import speech
 from support import RESNET, ROOT, hub
 
 CAT = RESNET / "cat.png"
@@ -74,7 +74,7 @@ def test_detection_from_python(large):
 
 
 @pytest.mark.parametrize("name", ["openai/whisper-tiny", "facebook/wav2vec2-base-960h"])
-def test_speech_to_text(name, java, request, tmp_path):
+def test_speech_to_text(name, java, request):
     if "whisper" not in name:
         request.getfixturevalue("large")
     samples = soundfile.read(SPEECH, dtype="float32")[0]
@@ -82,9 +82,7 @@ def test_speech_to_text(name, java, request, tmp_path):
         "text"
     ]
     assert len(expected.split()) > 3
-    stereo = tmp_path / "две дорожки.wav"
-    soundfile.write(stereo, np.outer(resample_poly(samples, 441, 160), [1, 1]), 44100)
-    audio = java("ai.djl.modality.audio.AudioFactory").newInstance().fromFile(stereo)
+    audio = hub.java_class("Audio")(np.repeat(samples, 2), 16000, 2)
     with hub.predictor(f"hf://{name}", "Object", "String") as predictor:
         inputs = [audio, java("java.nio.file.Path").of(str(SPEECH)), hub.java_class("Audio")([])]
         assert list(predictor.batchPredict(java("java.util.ArrayList")(inputs))) == [
@@ -94,6 +92,18 @@ def test_speech_to_text(name, java, request, tmp_path):
         ]
         with pytest.raises(Exception, match="is no WAV, FLAC"):
             predictor.predict(java("java.io.File")(str(CAT)))
+
+
+@pytest.mark.parametrize("rate", [8000, 44100])
+def test_a_recording_gets_the_models_rate_and_one_channel(rate, tmp_path):
+    def tone(rate):
+        return np.sin(2 * np.pi * 440 * np.arange(rate) / rate) / 2
+
+    file, stereo = tmp_path / "две дорожки.wav", np.outer(tone(rate), [1.5, 0.5])
+    soundfile.write(file, stereo, rate)
+    for sound in (str(file), file.read_bytes(), stereo, stereo.T):
+        found = speech.read(16000, sound, rate, None)
+        np.testing.assert_allclose(found[99:-99], tone(16000)[99:-99], atol=2e-3)
 
 
 def test_a_long_recording_is_written_down_to_its_end(large):

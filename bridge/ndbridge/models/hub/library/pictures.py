@@ -39,7 +39,7 @@ def load_classifier(source: Source) -> tuple[tasks.Solver, Any]:
 
     def solve(items: list[tasks.Item], settings: Settings) -> list[Any]:
         results: list[Any] = []
-        prepared = (seeing.inputs(to_rgb(picture)) for (picture,) in items)
+        prepared = (seeing.inputs(_read(picture)) for (picture,) in items)
         for _, alike in itertools.groupby(prepared, lambda inputs: inputs["pixel_values"].shape):
             while batch := list(itertools.islice(alike, _MOST_AT_ONCE)):
                 joined = {name: torch.cat([each[name] for each in batch]) for name in batch[0]}
@@ -57,7 +57,7 @@ def load_detector(source: Source) -> tuple[tasks.Solver, Any]:
 
     def detect(picture: Any, threshold: float) -> dict[str, Any]:
         """A box is x, y, width and height, as shares of the picture's own sizes."""
-        image = to_rgb(picture)
+        image = _read(picture)
         outputs = seeing.model(**seeing.inputs(image))
         sizes = torch.tensor([[image.height, image.width]])
         (found,) = seeing.processor.post_process_object_detection(outputs, threshold, sizes)
@@ -74,3 +74,13 @@ def load_detector(source: Source) -> tuple[tasks.Solver, Any]:
         return [detect(picture, settings.get("threshold", _THRESHOLD)) for (picture,) in items]
 
     return solve, seeing.model
+
+
+def _read(picture: Any) -> Any:
+    """Pillow's own errors have no number, and are for a file that is damaged or is no picture."""
+    try:
+        return to_rgb(picture)
+    except OSError as error:
+        if error.errno is not None:
+            raise
+        raise ValueError(f"the picture cannot be read: {error}") from None
