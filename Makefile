@@ -21,7 +21,7 @@ unexport IMAGE
 
 NATIVE_SOURCES := $(shell find bridge/native java/engine java/generator java/host java/junit/src/main java/resources -type f)
 
-.PHONY: demo test lint format docs soak bench clean
+.PHONY: demo test quick lint format docs soak bench clean
 
 demo: $(VENV)/demo $(RESNET)
 	@test -f "$$PHOTO" || { echo "There is no photo at $$PHOTO" >&2; exit 1; }
@@ -34,6 +34,10 @@ test: lint $(RESNET) build/torch/installed
 	$(GRADLE) -Pstrict check stageTests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 	$(call TORCH_PYTEST,$(TORCH)) tests/models/hub/library
+
+quick: lint $(RESNET)
+	$(GRADLE) stageTests
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m 'not slow'
 
 lint: $(VENV)/test
 	$(BIN)/ruff check .

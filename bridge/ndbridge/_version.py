@@ -1,3 +1,3 @@
 """The one version number, which the wheel and the jar both take."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -6,7 +6,7 @@
   <version>1</version>
 
   <properties>
-    <ndbridge.version>0.1.0</ndbridge.version>
+    <ndbridge.version>0.2.0</ndbridge.version>
     <maven.compiler.source>11</maven.compiler.source>
     <maven.compiler.target>11</maven.compiler.target>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

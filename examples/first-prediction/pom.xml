@@ -15,7 +15,14 @@
     <dependency>
       <groupId>org.ndbridge</groupId>
       <artifactId>ndbridge</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
+    </dependency>
+    <!-- Any logger will do. Without one, the first start's downloads show no progress. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>2.0.17</version>
+      <scope>runtime</scope>
     </dependency>
   </dependencies>
 
@@ -27,7 +34,7 @@
         <dependency>
           <groupId>org.ndbridge</groupId>
           <artifactId>ndbridge-python</artifactId>
-          <version>0.1.0</version>
+          <version>0.2.0</version>
         </dependency>
       </dependencies>
     </profile>

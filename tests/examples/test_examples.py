@@ -60,8 +60,8 @@ def test_bound_finder_keeps_regions_apart_and_drops_noise(java):
 
 def test_sentence_embeddings_from_java():
     sentences = "A cat sits on the mat.", "A kitten rests on a rug.", "Interest rates rose again."
-    command = java_command(EXAMPLES / "embeddings" / "Similarity.java", *sentences)
-    printed = output_of(run(*command, **hub.WITH_TORCH))
+    program = EXAMPLES / "first-prediction" / "src" / "main" / "java" / "Similarity.java"
+    printed = output_of(run(*java_command(program, *sentences)))
     same, close, far = (float(line.split()[0]) for line in printed.splitlines())
     assert same == 1
     assert far < 0.2 < 0.5 < close

@@ -26,6 +26,7 @@ LINK = re.compile(r"\]\((?!\w+:)([^)#]*)(?:#([^)]+))?\)")
 PRINTED = re.compile(r"^ *(?:print|System\.out\.println)\(.*\);? +(?:#|//) (.+)", re.MULTILINE)
 PATH = re.compile(r"(?<![\w/.-])(?:bridge|examples|java|scripts|tests)/[\w/.-]*\w")
 
+CLUSTER = "examples/cluster.py::test_every_row_arrives_once_though_an_executor_is_killed"
 # Commands that build, install or take long. Each is known by some of its words, and has the test
 # that takes the same steps in a scratch folder.
 COMMANDS = {
@@ -45,14 +46,17 @@ COMMANDS = {
     ),
     "publishToMavenLocal": "examples/test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
     "examples/spring-boot": "examples/test_hosts.py::test_spring_boot_serves_and_stops_gracefully",
-    "spark-submit": "examples/test_hosts.py::test_spark_survives_a_killed_executor",
+    "examples/spark job": CLUSTER,
+    "EMBEDDER=": CLUSTER,
+    "tar -czf": CLUSTER,
+    "spark-submit": CLUSTER,
+    "' Similarity ": "examples/test_examples.py::test_sentence_embeddings_from_java",
     "org.ndbridge.Prepare": (
         "environment/test_environment.py::test_a_prepared_cache_works_moved_read_only_and_offline"
     ),
     "org.ndbridge.Cache": (
         "environment/test_environment.py::test_a_prepared_cache_works_moved_read_only_and_offline"
     ),
-    "tar -czf": "environment/installation.py::test_gradle_with_no_python_and_an_archive",
     "mvn compile": "environment/installation.py::test_maven_with_one_dependency",
     "App model python": "environment/installation.py::test_maven_with_one_dependency",
     "ndbridge audit": (

@@ -19,7 +19,7 @@ public final class Similarity {
         Criteria<String, float[]> criteria =
                 Criteria.builder()
                         .setTypes(String.class, float[].class)
-                        .optModelUrls("hf://sentence-transformers/all-MiniLM-L6-v2")
+                        .optModelUrls("hf://Xenova/all-MiniLM-L6-v2?pooling=mean")
                         .optEngine("NDBridge")
                         .build();
         try (ZooModel<String, float[]> model = criteria.loadModel();
