@@ -131,6 +131,16 @@ def test_noise_in_the_shape_of_a_result_does_not_stop_its_gradient(tmp_path):
     np.testing.assert_allclose(gradients["w"], seed((2,)), 1e-6)
 
 
+def test_a_row_of_attention_that_is_masked_whole_leaves_the_gradient_finite(tmp_path):
+    text = """(float[2, 2] x) => (float[] y) {
+        p = Add(x, w) s = Softmax(p) n = IsNaN(s) y = Where(n, zero, s)
+    }"""
+    model = tuned(tmp_path, text, w=np.zeros(2, "f4"), zero=np.float32(0))
+    gradients = model.gradients([np.float32([[0, 0], [-np.inf, -np.inf]])])
+    slope = (seed((2,))[0] - seed((2,))[1]) / 4
+    np.testing.assert_allclose(gradients["w"], [slope, -slope], 1e-6)
+
+
 def test_a_damaged_graph_or_an_unknown_op_says_so(tmp_path):
     with pytest.raises(MalformedModelError, match="nothing makes w"):
         tuned(tmp_path, "(float[2] x) => (float[2] y) { y = Add(x, w) }")

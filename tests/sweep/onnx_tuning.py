@@ -27,7 +27,7 @@ from sweep.tuned import Tuned
 
 _RANDOM = "Random|Bernoulli|training_dropout"
 # Their inputs lie at many kinks at once, or are too large for a small step to change them.
-_WITHOUT_DIFFERENCES = "deform_conv_with_padding|l2normalization_axis_0|large_number"
+_WITHOUT_DIFFERENCES = "deform_conv_with_padding|l2normalization_axis_0|large_number|zero_variance"
 
 
 def main(pattern=""):

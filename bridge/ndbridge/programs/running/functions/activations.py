@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ndbridge.ops.axes import axis_of
 from ndbridge.ops.table import Tensor
 from ndbridge.programs.running.functions.declare import (
@@ -64,6 +66,15 @@ def shrink(x: Tensor, *, bias: float = 0, lambd: float = 0.5) -> Tensor:
     return where(x < -lambd, x + bias, where(x > lambd, x - bias, 0)).to_type(x.dtype)
 
 
+def _softmax(x: Tensor, axis: int) -> Tensor:
+    """A row that is masked whole is NaN, which attention then replaces. It passes no gradient."""
+    y = x.softmax(axis)
+    if not x.ndim or not np.isnan(elements(y._along(axis, slice(1)))).any():
+        return y
+    is_open = x.max(axis, True).neq(-math.inf)
+    return where(is_open, where(is_open, x, 0).softmax(axis), math.nan)
+
+
 def _along_an_axis(function: Callable[[Tensor, int], Tensor]) -> Callable[..., Tensor]:
     def apply(x: Tensor, *, axis: int | None = None, opset: int) -> Tensor:
         """Before version 13, all the axes from `axis` on counted as one."""
@@ -75,9 +86,7 @@ def _along_an_axis(function: Callable[[Tensor, int], Tensor]) -> Callable[..., T
     return apply
 
 
-FUNCTIONS.update(
-    Softmax=_along_an_axis(Tensor.softmax), LogSoftmax=_along_an_axis(Tensor.log_softmax)
-)
+FUNCTIONS.update(Softmax=_along_an_axis(_softmax), LogSoftmax=_along_an_axis(Tensor.log_softmax))
 
 
 @op("Dropout")
