@@ -121,7 +121,7 @@ class LangChain4jTest {
         ChatResponse response = CHAT.chat(request.build());
         assertEquals(
                 "system: a user: b assistant: c maxNewTokens=9 stop=['x'] temperature=0.5 topK=7"
-                    + " topP=0.9 ",
+                        + " topP=0.9 ",
                 response.aiMessage().text());
         assertEquals(new TokenUsage(3, 4), response.tokenUsage());
         assertEquals(FinishReason.LENGTH, response.finishReason());
