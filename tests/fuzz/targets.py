@@ -8,11 +8,13 @@ import copy
 import datetime
 import decimal
 import io
+import itertools
 import shutil
 import struct
 from collections import deque
 
 import numpy as np
+from PIL import Image
 
 from fuzz import programs
 from ndbridge import _native
@@ -23,6 +25,8 @@ from ndbridge.memory.dtypes import ALL
 from ndbridge.models.interface import Call
 from ndbridge.models.python import content, values
 from ndbridge.models.workers import messages
+from ndbridge.ocr import bidi, steps
+from ndbridge.ocr.files import pages_of
 from support import ROOT
 
 ATOMS = [
@@ -42,6 +46,12 @@ CONTAINERS = [
 ]
 ONNX_MODELS = list(programs.onnx_models())
 PADDLE_MODEL = ROOT / "tests" / "data" / "346a63d" / "tuned" / "json" / "base.json"
+OCR_STEPS = b"""\0PreProcess:
+  transform_ops:
+  - DecodeImage: {img_mode: BGR}
+  - NormalizeImage: {mean: [0.4, 0.4, 0.4], std: [0.2, 0.2, 0.2], scale: 1./255.}
+PostProcess: {name: DBPostProcess, thresh: 0.3, box_thresh: 0.6, unclip_ratio: 1.5}
+"""
 CONTENT_TYPES = ["application/json", "text/plain", "text/csv; charset=utf-16", "image/png"]
 
 
@@ -114,6 +124,29 @@ def request_content(data, folder):
         content.read(Call([data[1:]], [None], [], headers))
 
 
+def page_file(data, folder):
+    with contextlib.suppress(ValueError), pages_of(data, lambda: None) as pages:
+        for page in itertools.islice(pages, 3):
+            assert (page.dtype, page.shape[2]) == (np.uint8, 3)
+
+
+def ocr_steps(data, folder):
+    """The first byte chooses the model."""
+    (folder / steps.FILE).write_bytes(data[1:])
+    with contextlib.suppress(ValueError):
+        steps.read(folder, ("det", "rec", "cls")[sum(data[:1]) % 3])
+
+
+def line_of_text(data, folder):
+    seen = data.decode(errors="ignore")
+    assert len(bidi.logical(seen)) == len(seen)
+
+
+def _picture(form):
+    Image.radial_gradient("L").resize((9, 7)).save(file := io.BytesIO(), form)
+    return file.getvalue()
+
+
 def _decode(text, contents):
     source = io.BytesIO(text + contents)
     return messages.decode(source, len(text), len(text) + len(contents), lambda array: array)
@@ -131,6 +164,9 @@ TARGETS = {
         worker_message,
         model_value,
         request_content,
+        page_file,
+        ocr_steps,
+        line_of_text,
     )
 }
 
@@ -154,5 +190,8 @@ def seeds(paddle_models):
         "call_request": [struct.pack("<8q", 0, 1, -tag, 2, 0, 0, 0, 0) for tag in range(20)],
         "worker_message": [bytes(text) + b"\n" + b"".join(contents)],
         "model_value": [bytes([2, 8, 142, 17, 18, 19, 128, 5, 131])],
+        "page_file": [_picture(form) for form in ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP")],
+        "ocr_steps": [OCR_STEPS],
+        "line_of_text": ["a (\u05d0\u05d1 12.5%) \u0645\u064e\u0627".encode()],
         "request_content": [b'\0{"inputs": [[1, 2.5], [3, 4]]}', b"\1text", b"\2\xff\xfea\0"],
     }
