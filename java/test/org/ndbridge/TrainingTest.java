@@ -129,7 +129,7 @@ class TrainingTest extends EngineTest {
 
     @Test
     void bertPretrains() {
-        manager.getEngine().setRandomSeed(0); // Weights at which no ReLU is about to switch.
+        manager.getEngine().setRandomSeed(4); // Weights at which the loss is nearly straight.
         Block bert =
                 new BertPretrainingBlock(
                         BertBlock.builder()
