@@ -7,7 +7,7 @@ import numpy as np
 from ndbridge.memory import context
 from ndbridge.memory.borrow import Hold
 from ndbridge.memory.dtypes import Array
-from ndbridge.memory.layout import address_of, byte_interface
+from ndbridge.memory.layout import byte_interface
 
 # An export of a few bytes still costs objects on both heaps, so their number is bounded too.
 _MAX_EXPORTS = 1 << 16
@@ -36,13 +36,13 @@ pins: weakref.WeakValueDictionary[int, _Pin] = weakref.WeakValueDictionary()
 _exports: weakref.WeakValueDictionary[tuple[int, int], Array] = weakref.WeakValueDictionary()
 
 
-def export(array: Array, budget: int) -> Array | None:
-    """Returns the bytes of a C-ordered engine array, or None if that would pass `budget`.
+def export(array: Array, address: int, budget: int) -> Array | None:
+    """Returns the bytes of a C-ordered engine array at `address`, or None if over `budget`.
 
     The result holds the storage. It is writable even if `array` is not, so the caller must then
     hand on a read-only view of it.
     """
-    key = (address_of(array), array.nbytes)
+    key = (address, array.nbytes)
     known = _exports.get(key)
     if known is not None:
         return known

@@ -100,7 +100,8 @@ def lease_new(shape: JavaShape, dtype: JavaDType) -> Lease:
 def export(value: JavaHandle, budget: int) -> Export | None:
     """Lets Java share the memory, if it is contiguous and the budget allows."""
     array = dispatch.expose(value)
-    exported = exports.export(array, budget) if array.flags.c_contiguous else None
+    address = address_of(array)
+    exported = exports.export(array, address, budget) if array.flags.c_contiguous else None
     if exported is None:
         return None
-    return Export(_native.hold_export(exported), address_of(exported), array.flags.writeable)
+    return Export(_native.hold_export(exported), address, array.flags.writeable)
