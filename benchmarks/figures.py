@@ -1,11 +1,8 @@
-"""One row of the results: our figure beside a peer's. Rows become a table and a chart."""
+"""One row of the results: our figure beside a peer's."""
 
 import math
 import statistics
 from dataclasses import dataclass
-from pathlib import Path
-
-HEADER = ["| Work | ndbridge | Peer | Its figure | Ratio | Target | |", "|---" * 7 + "|"]
 
 
 @dataclass(frozen=True)
@@ -48,22 +45,3 @@ def geometric_mean(work: str, figures: list[Figure], target: float) -> Figure:
 def check_same(work: str, ours: float, theirs: float, tolerance: float) -> None:
     if not math.isclose(ours, theirs, rel_tol=tolerance):
         raise AssertionError(f"{work}: we computed {ours}, and the peer {theirs}")
-
-
-def draw(figures: list[Figure], path: Path) -> None:
-    import matplotlib.figure
-
-    chart = matplotlib.figure.Figure((11, 0.22 * len(figures) + 1), layout="constrained")
-    axes = chart.subplots()
-    places = range(len(figures))
-    colors = ["#c0504d" if figure.missed else "#3b75af" for figure in figures]
-    axes.barh(places, [figure.ratio - 1 for figure in figures], left=1, color=colors)
-    targets = [figure.target or math.nan for figure in figures]
-    axes.scatter(targets, places, marker="|", color="black", label="target")
-    axes.set_yticks(places, [f"{figure.work} / {figure.peer_name}" for figure in figures], size=8)
-    axes.set(xscale="log", xlabel="ours / the peer's: left of 1 is better, red misses its target")
-    axes.axvline(1, color="gray", linewidth=0.5)
-    axes.margins(y=0.01)
-    axes.invert_yaxis()
-    axes.legend()
-    chart.savefig(path, dpi=90)

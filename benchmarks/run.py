@@ -1,9 +1,8 @@
 """Runs every benchmark, and writes the table and the chart of docs/performance.md.
 
-Usage: run.py [GROUP [PART_OF_A_ROW'S_NAME]]. With a group, it only prints.
+Usage: run.py [GROUP [PART_OF_A_ROW'S_NAME]]. With a part of a name, it only prints.
 """
 
-import re
 import sys
 
 import calls
@@ -15,10 +14,8 @@ import ocr_pages
 import pipelines
 import python_models
 import startup
+import table
 import training
-from figures import HEADER, draw
-
-from support import ROOT
 
 GROUPS = {
     "Calls": calls,
@@ -35,18 +32,11 @@ GROUPS = {
 
 
 def main(only: str = "", pattern: str = "") -> None:
-    figures, lines = [], list(HEADER)
     for name in [only] if only else GROUPS:
-        group = GROUPS[name].measure(pattern)
-        rows = [f"| **{name}** {'| ' * 6}|", *(figure.line() for figure in group)]
-        print(*rows, sep="\n", flush=True)
-        figures += group
-        lines += rows
-    if not only:
-        draw(figures, ROOT / "docs" / "benchmarks.png")
-        page = ROOT / "docs" / "performance.md"
-        table = "\n".join(["<!-- table -->", *lines, "<!-- end -->"])
-        page.write_text(re.sub(r"(?s)<!-- table -->.*?<!-- end -->", table, page.read_text()))
+        figures = GROUPS[name].measure(pattern)
+        print(name, *(figure.line() for figure in figures), sep="\n", flush=True)
+        if not pattern:
+            table.replace(name, figures, list(GROUPS))
 
 
 if __name__ == "__main__":
