@@ -35,9 +35,7 @@ def symbols_of(network: Network, classes: int, folders: list[Path]) -> list[str]
     if len(symbols) + 2 == classes:
         return ["", *(symbol or " " for symbol in symbols), " "]
     # A model may have no class for the space. If it has one, the dictionary has a line too many.
-    if len(symbols) + 1 == classes and (
-        symbols[-1] == " " or _read_words(network)[..., -1].max() < _LEAST_SPACE
-    ):
+    if len(symbols) + 1 == classes and (symbols[-1] == " " or not _ends_with_space(network)):
         return ["", *symbols]
     raise MalformedModelError(
         f"{source} has {len(symbols)} symbols, which does not fit the model beside it: that has "
@@ -83,6 +81,12 @@ def _text_of(file: Path) -> str:
 def _lines(text: str) -> list[str]:
     """`splitlines` would also split at symbols such as U+2028."""
     return re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))
+
+
+def _ends_with_space(network: Network) -> bool:
+    """Tells whether the last class is the space, which scores between words and nowhere else."""
+    scores = _read_words(network)[..., -1]
+    return bool(np.median(scores) < _LEAST_SPACE <= scores.max())
 
 
 def _read_words(network: Network) -> Array:
