@@ -39,10 +39,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { runner: ubuntu-24.04, tag: manylinux_2_28_x86_64, extra: "[paddle]" }
-          - { runner: ubuntu-24.04-arm, tag: manylinux_2_28_aarch64, extra: "[onnx]" }
-          - { runner: windows-2022, tag: win_amd64, extra: "[paddle]" }
-          - { runner: macos-14, tag: macosx_11_0_arm64, extra: "[paddle]" }
+          - { runner: ubuntu-24.04, tag: manylinux_2_28_x86_64, extra: "[paddle,ocr]" }
+          - { runner: ubuntu-24.04-arm, tag: manylinux_2_28_aarch64, extra: "[ocr]" }
+          - { runner: windows-2022, tag: win_amd64, extra: "[paddle,ocr]" }
+          - { runner: macos-14, tag: macosx_11_0_arm64, extra: "[paddle,ocr]" }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     defaults:

@@ -11,8 +11,8 @@ pip=("$root/.venv/bin/python" -m pip --quiet)
 suite=(--noconftest -p no:cacheprovider -ra tests/system/test_system.py tests/platforms/suite.py)
 mkdir -p "$cache"
 cd "$root"
-read -ra dependencies < <(sed -n 's/^\(dependencies\|onnx\) = \[\(.*\)\]/\2/p' pyproject.toml |
-    sed 's/", "/ /g; s/"//g' | paste -s -d ' ')
+read -ra dependencies < <(sed -n 's/^\(dependencies\|onnx\|ocr\) = \[\(.*\)\]/\2/p' pyproject.toml |
+    sed 's/"ndbridge[^"]*", //; s/", "/ /g; s/"//g' | paste -s -d ' ')
 
 # need PROGRAM PACKAGE...: installs Debian's packages if the program is missing and we are root.
 need() {
