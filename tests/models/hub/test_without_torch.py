@@ -63,7 +63,7 @@ def test_settings_of_one_call_change_no_other(model):
         (("a",), {"temperature": 1}, "not temperature"),
         (("a",), {"text": "b"}, "has text twice"),
         (("a",), {"normalize": "perhaps"}, "normalize must be true or false"),
-        (("a",), {"prompt_name": "query"}, "no prompt named 'query'"),
+        (("a",), {"prompt_name": "title"}, "no prompt named 'title'"),
     ],
 )
 def test_bad_input_is_named(model, inputs, named, message):
