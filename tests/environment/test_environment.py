@@ -25,6 +25,8 @@ from support import (
 )
 from support.newcomer import in_mount_namespace, write_model, write_wheel
 
+pytestmark = pytest.mark.slow
+
 JAVA = shutil.which(JAVA)
 CLASS_PATH = os.pathsep.join([*engine_jars(), str(STAGED / "logger" / "*")])
 ROUND_TRIP = [JAVA, "-cp", CLASS_PATH, "org.ndbridge.internal.RoundTrip"]

@@ -8,6 +8,7 @@ from support.newcomer import write_model
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.slow
 def test_only_the_models_that_import_torch_move_and_only_beside_that_engine(tmp_path):
     (site := tmp_path / "site").mkdir()
     (site / "torch.py").write_text("MAJOR = 2")

@@ -11,6 +11,7 @@ from support.newcomer import write_model, write_wheel
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.slow
 def test_only_a_plain_python_model_that_has_the_hubs_client_is_loaded(
     own, index, tmp_path, monkeypatch
 ):

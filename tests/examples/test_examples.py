@@ -10,6 +10,8 @@ import pytest
 import ndbridge
 from support import RESNET, ROOT, hub, java_command, output_of, pages, run
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "examples"
 ZOO = "ai.djl.paddlepaddle.zoo.cv"
 

@@ -19,6 +19,8 @@ import ndbridge
 from support import JAVA, ROOT, hub, output_of, run
 from support.hosts import builder, started, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):

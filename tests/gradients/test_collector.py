@@ -314,6 +314,7 @@ def test_backward_passes_on_many_threads_all_count(manager, collector):
     assert w.get_gradient().content_equals(100)
 
 
+@pytest.mark.slow
 def test_a_long_chain_needs_neither_stack_nor_paddle():
     script = """
         import sys, threading

@@ -85,6 +85,7 @@ def weights_of(model):
     return {str(p.getName()): p for p in model.getBlock().getParameters().values()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "recurrent"])
 def test_gradients_are_those_of_the_layer_whatever_is_frozen(paddle, net, load, kind):
     layer, folder = net[kind]
@@ -111,6 +112,7 @@ def test_gradients_are_those_of_the_layer_whatever_is_frozen(paddle, net, load, 
             np.testing.assert_allclose(djl.read(array.getGradient()), wanted, 1e-4, 1e-5)
 
 
+@pytest.mark.slow
 def test_a_trained_model_is_saved_as_one_that_paddle_loads(java, paddle, net, load, tmp_path):
     model, training = load(net["plain"][1]), java("ai.djl.training.DefaultTrainingConfig")
     manager, (frozen, *others) = model.getNDManager(), weights_of(model).values()
@@ -130,6 +132,7 @@ def test_a_trained_model_is_saved_as_one_that_paddle_loads(java, paddle, net, lo
     np.testing.assert_allclose(theirs[0].numpy(), ours, 1e-5, 1e-5)
 
 
+@pytest.mark.slow
 def test_a_model_of_the_older_format_can_be_trained(load, paddle_models, tmp_path):
     model, rows = load(paddle_models / "pdmodel" / "dense"), np.arange(8, dtype="f4").reshape(2, 4)
     manager, (bias, weight) = model.getNDManager(), weights_of(model).values()

@@ -36,6 +36,7 @@ def make(request, manager):
     return make
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "offset", "scale"),
     [*((dtype, 0.1, 1 / 16) for dtype in ROUNDING), ("float32", 1e5, 1), ("float32", 0, 1e30)],

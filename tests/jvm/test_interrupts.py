@@ -40,6 +40,7 @@ def interrupted(java):
         yield lambda work: pool.submit(call, work).result()
 
 
+@pytest.mark.slow
 def test_starting_the_engine_and_a_large_array(tmp_path):
     (tmp_path / "FirstUse.java").write_text(FIRST_USE)
     assert output_of(run(*java_command(tmp_path / "FirstUse.java"))) == "1.0 70000000 true"

@@ -34,6 +34,7 @@ def assert_close(got, want, dtype):
     np.testing.assert_allclose(exact(got), want, rtol=ROUNDING[dtype], atol=floor)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ROUNDING)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_reductions_are_accurate_in_any_layout(manager, layout, dtype):

@@ -14,6 +14,8 @@ import pytest
 from ndbridge import __version__, cli
 from support import ROOT, java_command, output_of, run
 
+pytestmark = pytest.mark.slow
+
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 ARTIFACTS = ["junit", "langchain4j", "spring-ai"]

@@ -12,6 +12,8 @@ from ndbridge.jvm.hosting import classpath
 from ndbridge.system.installation import native_library
 from support import JAVA, output_of, python_command, run
 
+pytestmark = pytest.mark.slow
+
 JAVAC = str(Path(JAVA).with_name("javac"))
 # `make test-jdks` names its own. Else the newest one that the machine has is added.
 JAVAS = os.environ.get("TEST_JAVAS", "").split() or [

@@ -21,6 +21,8 @@ import ndbridge
 from ndbridge.testing import collect
 from support import djl
 
+pytestmark = pytest.mark.slow
+
 values = st.lists(st.integers(-9, 9), min_size=2, max_size=5).map(lambda v: np.array(v, "f4"))
 places = st.integers(0, 1)
 

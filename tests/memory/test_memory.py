@@ -30,6 +30,7 @@ def no_leaks():
     assert all(stat(name) <= before[name] for name in ("borrowed_bytes", "live_arrays"))
 
 
+@pytest.mark.slow
 def test_importing_loads_neither_jpype_nor_paddle():
     script = """
         import sys, ndbridge
@@ -88,6 +89,7 @@ def test_memory_under_a_numpy_array_cannot_go_while_it_is_borrowed(manager, make
     getattr(memory, end)()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "arguments", "message"),
     [
@@ -113,6 +115,7 @@ def test_a_failed_creation_names_the_cause_and_skips_on_done(manager, source, ar
     assert not done
 
 
+@pytest.mark.slow
 def test_an_address_is_copied_unless_it_has_an_owner(manager):
     owner = (ctypes.c_int32 * 2)(1, 2)
     witness = weakref.ref(owner)

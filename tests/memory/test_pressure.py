@@ -7,6 +7,8 @@ import pytest
 from soak import soak
 from support import java_command, output_of, run
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 
 

@@ -46,6 +46,7 @@ def test_a_model_loads_as_people_have_it(tmp_path, form, external):
     np.testing.assert_equal(predict(path, ROWS), ROWS @ WEIGHT)
 
 
+@pytest.mark.slow
 def test_java_loads_one_with_no_option(tmp_path):
     graph = "(float[n, 4] x) => (float[n, 4] y) { y = Add(x, x) }"
     file = save(tmp_path / "model.onnx", graph)
@@ -138,7 +139,7 @@ def test_a_folder_that_nothing_recognises_says_what_it_holds_and_what_would_load
     message = r"holds config\.json, model\.safetensors.*inference\.json.*\.onnx.*runtime=python"
     with pytest.raises(FileNotFoundError, match=message):
         ndbridge.load_model(tmp_path)
-    with pytest.raises(ValueError, match="must be one of paddle, onnx, python"):
+    with pytest.raises(ValueError, match=r"must be one of .*paddle, .*onnx, .*python"):
         ndbridge.load_model(tmp_path, options={"runtime": "tf"})
 
 

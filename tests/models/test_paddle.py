@@ -37,6 +37,7 @@ def test_several_inputs_and_outputs_of_changing_shape(zoo):
         np.testing.assert_equal((dense, counts), (DENSE[:n], np.arange(n + 2) * 2))
 
 
+@pytest.mark.slow
 def test_predictions_leave_no_python_objects_behind(paddle_models):
     with ndbridge.load_model(paddle_models / "json" / "dense") as model:
         blocks = []
@@ -62,6 +63,7 @@ def test_any_layout_of_input_gives_the_same_result(zoo):
             np.testing.assert_equal(model.predict(rows), DENSE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"kernels": "paddle", "workers": 0}])
 def test_the_predictor_lets_go_of_its_input(zoo, manager, options):
     done = []
@@ -74,6 +76,7 @@ def test_the_predictor_lets_go_of_its_input(zoo, manager, options):
         assert done == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "good", "bad", "message"),
     [
@@ -166,6 +169,7 @@ def test_a_damaged_declaration_is_refused(paddle_models, tmp_path, good, bad, me
         ndbridge.load_model(program)
 
 
+@pytest.mark.slow
 def test_a_program_that_paddle_cannot_read_names_the_way_out(paddle_models, tmp_path):
     program = program_of(shutil.copytree(paddle_models / "pdmodel" / "dense", tmp_path / "old"))
     program.write_bytes(program.read_bytes().replace(b"matmul_v2", b"retired_1"))
@@ -207,6 +211,7 @@ def test_a_nested_folder_under_any_path(zoo, tmp_path, archive):
         np.testing.assert_equal(model.predict(ROWS), DENSE)
 
 
+@pytest.mark.slow
 def test_from_a_url_and_from_inside_a_jar(paddle_models, tmp_path):
     shutil.make_archive(tmp_path / "site" / "dense", "zip", paddle_models / "json", "dense")
     jar = shutil.make_archive(tmp_path / "app", "zip", tmp_path / "site")
@@ -242,6 +247,7 @@ def test_files_that_change_after_loading_are_not_read_again(zoo, tmp_path):
         np.testing.assert_allclose(model.predict(IMAGE), convolved(IMAGE), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_ocr_and_resnet_are_compiled_and_give_paddles_answers(ocr_models, caplog):
     for folder, shape in [
         (RESNET, (2, 3, 64, 64)),
@@ -267,6 +273,7 @@ def djl_model(java, paddle_models, tmp_path):
         yield model
 
 
+@pytest.mark.slow
 def test_names_side_files_and_lod(java, djl_model):
     assert str(djl_model.describeInput().get("x")) == "(-1, 4)"
     assert str(djl_model.getArtifact("labels.txt")).endswith("dense/labels.txt")
@@ -281,6 +288,7 @@ def test_names_side_files_and_lod(java, djl_model):
         predictor.predict(djl.ndlist(rows))
 
 
+@pytest.mark.slow
 def test_a_lod_goes_through_a_model(java, paddle_models):
     with java("ai.djl.Model").newInstance("lookup", "PaddlePaddle") as model:
         model.load(java("java.nio.file.Path").of(str(paddle_models / "pdmodel" / "lookup")))

@@ -21,6 +21,8 @@ from ndbridge.models.workers.process import WorkerProcess
 from support import output_of, python_command, run
 from support.models import convolved
 
+pytestmark = pytest.mark.slow
+
 IMAGE = np.random.default_rng(0).random((1, 3, 6, 7), "f4")
 
 

@@ -8,7 +8,7 @@ import pytest
 import ndbridge
 from support import ROOT, output_of, packages, run, small_pictures
 
-pytestmark = pytest.mark.usefixtures("java")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("java")]
 
 
 @pytest.fixture(scope="module", params=["json", "pdmodel"])

@@ -132,6 +132,7 @@ def test_a_limit_is_checked_before_the_first_page_is_read(monkeypatch, limit, va
         pages_of(many([*GREYS, NOISE], "TIFF"), lambda: None).__enter__()
 
 
+@pytest.mark.slow
 def test_a_huge_sheet_is_drawn_smaller():
     [page] = pages(a_pdf().replace(b"595 842", b"14400 7200"))
     assert 39e6 < page.shape[0] * page.shape[1] < 41e6

@@ -117,6 +117,7 @@ def test_a_bad_input_is_refused_and_the_next_good_one_is_right(tmp_path, name, o
     np.testing.assert_equal(predict(good), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="what crashes depends on the processor")
 @pytest.mark.parametrize("name", CASES)
 def test_without_its_guard_the_runtime_crashes_or_answers(tmp_path, name):

@@ -7,6 +7,8 @@ import pytest
 
 from support import ROOT, output_of, packages, run
 
+pytestmark = pytest.mark.slow
+
 CASES = {
     "arithmetic": [
         "floor_divide of int64",

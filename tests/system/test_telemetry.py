@@ -49,6 +49,7 @@ def alone(tmp_path):
     return alone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_java_program_and_its_python_model(alone, tmp_path, workers):
     command = java_command("RunModel", tmp_path / "model", "runtime=python", f"workers={workers}")
@@ -56,6 +57,7 @@ def test_a_java_program_and_its_python_model(alone, tmp_path, workers):
     assert not (tmp_path / "home").exists(), "ONNX Runtime keeps events there, to send them later"
 
 
+@pytest.mark.slow
 def test_a_python_script(alone, tmp_path, paddle_models):
     script = """
         import sys, numpy as np, ndbridge

@@ -11,6 +11,8 @@ from ndbridge.jvm.hosting import classpath
 from ndbridge.testing._audit import kit_jar
 from support import JAVA, PYTORCH_JARS, output_of, run
 
+pytestmark = pytest.mark.slow
+
 JAVAC = Path(JAVA).with_name("javac")
 JUNIT = "org.junit.platform:junit-platform-console-standalone:1.13.4"
 ODD_NAME = 'a "b" \\u0022 $MEMBERS$ */ \n内存'

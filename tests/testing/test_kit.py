@@ -12,6 +12,8 @@ from ndbridge.testing._cases import support as steps
 from ndbridge.testing._cases.catalogue import CASES
 from support import PYTORCH_JARS, output_of, python_command, run
 
+pytestmark = pytest.mark.slow
+
 isolated = pytest.mark.ndbridge_isolated
 
 
@@ -24,7 +26,9 @@ def test_the_original_crash_does_not_happen(
     assert array.max().getFloat() == 1
 
 
-@isolated(guard=True, signal="SIGSEGV", frame="_multiarray_umath")
+@isolated(
+    guard=True, signal="SIGSEGV", frame="_multiarray_umath", env={"NDBRIDGE_KERNELS": "numpy"}
+)
 def test_the_original_crash_happens_with_only_the_address(ndbridge_java_manager, ndbridge_collect):
     steps.keep_only_addresses()
     array = steps.create(ndbridge_java_manager)

@@ -8,6 +8,8 @@ import pytest
 
 from support import PYTORCH_JARS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.ndbridge_engine("PyTorch", classpath=PYTORCH_JARS)
 @pytest.mark.ndbridge_isolated(guard=True, signal="SIGSEGV", frame="libtorch_cpu")

@@ -20,6 +20,7 @@ def test_the_signatures_that_java_is_built_from_are_current():
     output_of(run(sys.executable, ROOT / "scripts" / "signatures.py", "--check"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("guard", "histories"), [("0", 60), ("1", 12)])
 def test_any_history_in_java_keeps_every_value_right(guard, histories):
     done = run(*java_command("Histories", histories), NDBRIDGE_GUARD=guard)
@@ -62,6 +63,7 @@ def test_a_reply_that_fails_half_way_leaves_no_array_open(java, jmanager, monkey
     assert ndbridge.memory_stats()["live_arrays"] == before
 
 
+@pytest.mark.slow
 def test_messages_larger_than_the_buffer_arrive_whole(java, jmanager):
     for size in (3, 20_000, 3_000_000, 3):
         texts = ["\ud83d", "\ufeff中😀" * size]

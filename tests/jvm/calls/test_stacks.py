@@ -7,6 +7,8 @@ import pytest
 
 from support import JAVA, java_command, output_of, python_command, run
 
+pytestmark = pytest.mark.slow
+
 SOLVE = """
 import numpy as np
 

@@ -12,7 +12,7 @@ import ndbridge
 from ndbridge import cli
 from support import PYTORCH_JARS, RESNET, output_of, python_command, run
 
-pytestmark = pytest.mark.usefixtures("java")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("java")]
 
 ROWS = np.arange(8, dtype="f4").reshape(2, 4)
 SCRIPT = """class Remember(Module):

@@ -39,6 +39,7 @@ def test_a_hybrid_engine_borrows_our_ops(java, jmanager):
     assert list(hybrid.mul(jpype.JInt(3)).add(hybrid).toFloatArray()) == [4, 8]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("default", ["NDBridge", "PaddlePaddle"])
 def test_onnx_runtimes_arrays_have_our_ops_under_either_name(default):
     script = f"""

@@ -131,6 +131,7 @@ def test_a_stream_makes_each_item_when_it_is_read_and_stops_early(python_model, 
     assert list(model.stream("log")) == [[0, "closed"]]
 
 
+@pytest.mark.slow
 def test_a_stream_that_fails_or_loses_its_model_does_not_just_end(python_model):
     model = python_model(COUNTER)
     assert [[int(x[0]) for x in items] for items in model.batch_predict([1, 3])] == [[2], [2, 3, 6]]
@@ -167,6 +168,7 @@ def test_a_closed_java_array_is_a_closed_error(jmanager):
         ndbridge.from_java(array)
 
 
+@pytest.mark.slow
 def test_jars_of_mixed_versions_are_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "stale-engine.jar", "w") as jar:
         manifest = "Automatic-Module-Name: ai.djl.stale\nSpecification-Version: 0.21.0\n"
@@ -198,6 +200,7 @@ def field(number, content):
     return bytes([number << 3 | 2, len(content)]) + content
 
 
+@pytest.mark.slow
 def test_an_onnx_model_tells_its_inputs_and_takes_columns(tmp_path):
     def column(name):  # float32 (rows, 1)
         shape = field(1, field(2, b"rows")) + field(1, field(1, 1))

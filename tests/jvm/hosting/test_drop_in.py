@@ -67,6 +67,7 @@ def stripes(count):
     return Image.fromarray(pixels)
 
 
+@pytest.mark.slow
 def test_every_djl_runs_an_old_program_and_links_the_whole_jar(models, tmp_path):
     jars = [Path(jar) for jar in engine_jars() if not Path(jar).name.startswith("api-")]
     (engine,) = (jar for jar in jars if jar.name == f"ndbridge-{ndbridge.__version__}.jar")

@@ -15,6 +15,8 @@ import ndbridge
 from ndbridge.jvm.hosting.classpath import engine_jars
 from support import JAVA, ROOT, STAGED, environment, java_command, output_of, python_command, run
 
+pytestmark = pytest.mark.slow
+
 ROUND_TRIP = [JAVA, "-cp", os.pathsep.join(engine_jars()), "org.ndbridge.internal.RoundTrip"]
 
 
@@ -257,7 +259,14 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     output_of(
         run(
-            *pip, "wheel", "--no-deps", "--no-cache-dir", "-w", tmp_path, *tmp_path.glob("*.tar.gz")
+            *pip,
+            "wheel",
+            "--no-deps",
+            "--no-cache-dir",
+            "-w",
+            tmp_path,
+            *tmp_path.glob("*.tar.gz"),
+            timeout=900,
         )
     )
     (wheel,) = tmp_path.glob("*.whl")

@@ -168,6 +168,7 @@ def test_the_gradient_of_the_weights_is_accurate_over_many_terms(channels, group
         np.testing.assert_allclose(result, samples * 128 * 128 * 0.01, 2e-5, err_msg=build)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_scratch_memory_is_a_few_mb_whatever_the_size_of_a_sample():
     script = """

@@ -60,6 +60,7 @@ def downloads(endpoint, monkeypatch, tmp_path):
     return endpoint.downloads
 
 
+@pytest.mark.slow
 def test_only_the_files_that_are_needed_are_downloaded_and_only_once(downloads, caplog):
     caplog.set_level(logging.INFO, "ndbridge")
     assert fetching.fetch("hf://a/many", {}) == fetching.fetch("hf://a/many/@main", {})
@@ -67,6 +68,7 @@ def test_only_the_files_that_are_needed_are_downloaded_and_only_once(downloads, 
     assert "Downloading model.safetensors of a/many: 2 of 2 MB" in caplog.messages
 
 
+@pytest.mark.slow
 def test_a_model_that_ships_onnx_needs_no_other_weights(downloads):
     fetching.fetch("hf://a_b/exported", {})
     assert [x for x in downloads if not x.endswith((".json", ".txt"))] == ["onnx/model.onnx"]
@@ -139,6 +141,7 @@ def test_offline_a_cache_that_the_library_filled_does_without_onnx(downloads, mo
         fetching.fetch("hf://a_b/exported", {})
 
 
+@pytest.mark.slow
 def test_a_url_alone_is_enough_and_djl_can_download_ahead(java, downloads):
     made = java("ai.djl.repository.zoo.Criteria").builder()
     made = made.setTypes(java("java.lang.String"), jpype.JArray(jpype.JFloat))

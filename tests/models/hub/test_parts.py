@@ -14,6 +14,7 @@ from ndbridge.models.hub.text import batches, windows
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(st.integers(1, 600), max_size=60), st.integers(0, 50))
 def test_each_input_is_in_one_batch_and_padding_is_bounded(lengths, call_tokens):

@@ -18,6 +18,8 @@ from ndbridge.models.hub.exported import network
 from ndbridge.models.interface import Request
 from support import STAGED, hub, java_command, output_of, run
 
+pytestmark = pytest.mark.slow
+
 CLOSE = {"atol": 2e-6, "rtol": 0}
 
 
@@ -151,7 +153,6 @@ def test_a_folder_cannot_give_itself_trust(java, tmp_path):
         ndbridge.load_model(tmp_path)
 
 
-@pytest.mark.slow
 def test_a_java_program_imports_no_torch_and_runs_no_class_of_the_folder(folder, tmp_path):
     source = tmp_path / "Evil.java"
     source.write_text('public class Evil { static { System.out.println("it ran"); } }')
@@ -165,7 +166,6 @@ def test_a_java_program_imports_no_torch_and_runs_no_class_of_the_folder(folder,
     assert output_of(run(*command, PYTHONPATH=tmp_path)).split() == ["384"]
 
 
-@pytest.mark.slow
 def test_the_oldest_djl_loads_by_name():
     oldest = [STAGED / "djl" / "api-0.27.0.jar"]
     command = java_command(Path(__file__).with_name("Embed.java"), hub.EXPORTED, classpath=oldest)

@@ -15,6 +15,8 @@ from ndbridge import cli
 from support import hub_server, java_command, models, output_of, pages, run
 from support.pages import Sheet
 
+pytestmark = pytest.mark.slow
+
 NOTE = Sheet("zh", size=(300, 100))
 NOTE.write("港口办公室 Room 7", 20, 30)
 
@@ -52,7 +54,6 @@ def test_no_drawing_replaces_an_input_or_another(note, tmp_path, capsys, other):
     assert "drawing" in capsys.readouterr().err
 
 
-@pytest.mark.slow
 def test_the_default_models_come_from_the_hub_and_then_from_its_cache(note, tmp_path):
     files = models.fetch_onnx_ocr()
     for part, name in ("det", "v6 det"), ("rec", "v6 rec"), ("cls", "v4 cls"):

@@ -125,6 +125,7 @@ def test_a_paddleocr_3_folder_whose_script_runs_from_the_right(java, bare, symbo
         assert model.predict(LINE.image) == typed
 
 
+@pytest.mark.slow
 def test_the_old_recognizer_takes_what_ocr_takes(java, bare, symbols):
     (bare / "rec" / "ppocr_keys_v1.txt").write_text("\n".join(["", *symbols]), "utf-8-sig")
     ink = java("java.io.ByteArrayInputStream")(pages.transparent(LINE.image))
@@ -202,6 +203,7 @@ def test_steps_that_we_cannot_follow_are_refused(tmp_path, content, cause):
         steps.read(tmp_path, "rec")
 
 
+@pytest.mark.slow
 def test_a_model_that_is_named_is_not_taken_for_ocr(newest, tmp_path):
     assert runtimes.choose(request(newest))[0].name == "ocr"
     assert runtimes.choose(request(newest, "PP-OCRv6_det_small"))[0].name == "onnx"

@@ -12,6 +12,8 @@ from ndbridge.ocr import pdf
 from support import output_of, pages, python_command, run
 from support.pages import Sheet
 
+pytestmark = pytest.mark.slow
+
 NOTE = Sheet(size=(400, 120))
 NOTE.write("Harbour office", 20, 30)
 BLANK = Image.new("L", (50, 50), 255)
@@ -101,7 +103,6 @@ def test_a_served_request_gets_json_and_never_names_a_file(java, predictor_of, t
         ask(str(path))
 
 
-@pytest.mark.slow
 def test_a_deadline_frees_the_caller_and_the_model(java, ocr_models):
     """The page alone would take far longer than the deadlines of both calls."""
     crowded = Sheet(size=(1800, 1800), print_size=14).paragraph(70).image
@@ -126,7 +127,6 @@ def test_a_batch_opens_one_file_at_a_time(ocr, monkeypatch):
     assert len(ocr.batch_predict([pages.saved(BLANK, "PDF")] * 3)) == len(started) == 3
 
 
-@pytest.mark.slow
 def test_a_script_may_end_while_its_threads_read(ocr_models, tmp_path):
     script = """
         import sys, threading, ndbridge
@@ -148,7 +148,6 @@ def test_a_script_may_end_while_its_threads_read(ocr_models, tmp_path):
     assert output_of(done) == f"{NOTE.text}\n"
 
 
-@pytest.mark.slow
 def test_as_the_manual_has_it(java, ocr_models, capsys):
     models, file = ocr_models, NOTE.image
     with ndbridge.load_model(models) as model:
@@ -158,7 +157,6 @@ def test_as_the_manual_has_it(java, ocr_models, capsys):
     assert capsys.readouterr().out == f"1 {[text]}\n" == "1 ['Harbour office']\n"
 
 
-@pytest.mark.slow
 def test_in_a_worker(java, ocr_models):
     with ndbridge.load_model(ocr_models, options={"workers": 1, "CMLNumThreads": 1}) as model:
         assert model.predict(NOTE.image).text == NOTE.text

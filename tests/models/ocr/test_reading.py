@@ -17,6 +17,7 @@ def note(language="en"):
     return Sheet(language, 0, SMALL).paragraph(3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", pages.FORMS)
 def test_every_form_of_a_page(ocr, kind):
     assert ocr.predict(pages.FORMS[kind](note().image)).text == note().text
@@ -42,6 +43,7 @@ def test_corners_lie_on_the_picture_as_it_is_shown(ocr, degrees):
     assert abs(np.dot(line.corners, [1, 1j]) - turned - complex(*shown.size) / 2).max() < 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("degrees", [0, 93])
 def test_a_heading_columns_and_a_table(ocr, degrees):
     sheet = Sheet(size=(640, 560), print_size=18).heading().columns(4, 4).table(3)
@@ -90,6 +92,7 @@ def test_lines_that_run_against_the_page(ocr):
     assert found == {*sheet.lines, *labels}
 
 
+@pytest.mark.slow
 def test_the_largest_and_the_smallest_print_on_one_poster(ocr):
     sheet = Sheet(size=(4000, 3000))
     sheet.write("FAIR", 300, 300, times=40)
@@ -125,6 +128,7 @@ def test_a_blank_page_is_an_empty_page(ocr, blank):
     assert (page.text, page.lines, page.width, page.height) == ("", (), *blank.size)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", pages.BOOKS)
 def test_pages_come_whole_or_one_at_a_time(ocr, kind, tmp_path):
     (path := tmp_path / "scan").write_bytes(

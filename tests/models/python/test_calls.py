@@ -197,6 +197,7 @@ def test_threads_is_how_many_calls_run_at_once(serve, workers, function):
         assert list(pool.map(predictor.predict, [True] * 6)) == [3] * 6
 
 
+@pytest.mark.slow
 def test_one_call_at_a_time_by_default(serve):
     predictor = serve(CROWDS, function="meet").newPredictor()
     with ThreadPoolExecutor(4) as pool:

@@ -15,6 +15,8 @@ import ndbridge
 from support import djl, java_command, output_of, python_command, run
 from support.serving import wait_until
 
+pytestmark = pytest.mark.slow
+
 WRITER = """
     import atexit, sqlite3
     class Model:

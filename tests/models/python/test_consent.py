@@ -12,6 +12,8 @@ import pytest
 import ndbridge
 from support import STAGED, java_command, output_of, run
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 import pathlib
 pathlib.Path({witness!r}).touch()

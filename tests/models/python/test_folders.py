@@ -14,7 +14,7 @@ import pytest
 import ndbridge
 from support import environment, java_command, output_of, run
 
-pytestmark = pytest.mark.usefixtures("java")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("java")]
 
 X = np.arange(3, dtype="f4")
 

@@ -180,6 +180,7 @@ def test_an_async_handler(serve, request_of):
     assert output.getData().getAsString() == "ba"
 
 
+@pytest.mark.slow
 def test_what_cannot_run_fails_as_it_loads(serve):
     with pytest.raises(jpype.JException, match=r"(?s)failed to load.*no weights"):
         serve("def handle(inputs): raise OSError('no weights')", ("Input", "Output"))

@@ -12,6 +12,8 @@ import pytest
 
 from support import java_command, output_of, run
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
     import asyncio, importlib, io, joblib, multiprocessing, pickle, sys, time
     from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor

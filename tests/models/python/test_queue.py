@@ -131,6 +131,7 @@ def test_async_code_is_cancelled(gated, interrupt, threads):
     assert "cancelled" in list(predictor.predict("calls"))
 
 
+@pytest.mark.slow
 def test_a_worker_is_killed_for_a_call_that_is_given_up(gated, marks, interrupt):
     predictor, counts = gated(workers=1)
     first = predictor.predict("os.getpid()")
@@ -171,6 +172,7 @@ def test_the_result_of_a_call_that_was_given_up_is_freed(gated, marks, interrupt
     assert ndbridge.memory_stats()["owned_bytes"] < before + 10**6
 
 
+@pytest.mark.slow
 def test_a_full_queue_refuses_and_a_stuck_model_delays_no_other(gated, marks, pool):
     (stuck, counts), (other, _) = gated(queue=280), gated()
     calls = [pool.submit(stuck.predict, "hold('go')") for _ in range(281)]
@@ -206,6 +208,7 @@ def test_loading_has_a_time_limit(gated, workers, marks):
         gated(workers=workers, model_loading_timeout=0.2)
 
 
+@pytest.mark.slow
 def test_callers_do_not_wait_for_ever_for_a_replacement(gated, marks):
     predictor, counts = gated(workers=1, timeout=2)
     (marks / "slow load").touch()
@@ -217,6 +220,7 @@ def test_callers_do_not_wait_for_ever_for_a_replacement(gated, marks):
     assert list(predictor.predict("calls")) == ["calls"]
 
 
+@pytest.mark.slow
 def test_python_gets_its_own_exceptions_and_the_counts(java, marks, pool):
     (marks / "model.py").write_text(textwrap.dedent(GATED))
     options = {"runtime": "python", "marks": marks, "timeout": 0.2, "queue": 0}
@@ -234,6 +238,7 @@ def test_python_gets_its_own_exceptions_and_the_counts(java, marks, pool):
     }
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_scripts_wait(tmp_path):
     source = """
         import os, signal, time
@@ -300,5 +305,6 @@ def test_a_bad_input_fails_only_its_caller_and_spoils_no_other_input(merged, wor
     assert merged([1, -1, 2], workers=workers)[0] == [3, None, 5]
 
 
+@pytest.mark.slow
 def test_so_does_one_that_kills_the_worker(merged):
     assert merged([1, -2, 2], workers=1)[0] == [3, None, 5]

@@ -264,6 +264,7 @@ VERSIONED = """
 FILES = {"factor.txt": "1", "state.txt": "", "notes.txt": ""}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "old"), [("model.py", "one"), ("factor.txt", "1")])
 def test_a_worker_is_not_replaced_by_another_version(java, serve, name, old):
     model = serve(VERSIONED, files=FILES, workers=2)
@@ -325,6 +326,7 @@ def test_a_handler_has_a_directory_and_an_environment_of_its_own(serve, request_
         serve(HANDLER, ("Input", "Output"), files, workers=0)
 
 
+@pytest.mark.slow
 def test_a_model_may_call_itself_through_java(serve):
     source = """
         import threading

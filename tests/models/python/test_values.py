@@ -355,6 +355,7 @@ def test_requests_of_arrays_are_answered_as_djl_answers_them(java, serve, reques
         assert list(output.getDataAsNDList(jmanager).head().toIntArray()) == [6]
 
 
+@pytest.mark.slow
 def test_json_keeps_its_numbers_and_keys_whatever_answer_is_asked_for(serve, request_of, jmanager):
     source = "load = lambda f, o: lambda x: {'n': x['data']} if isinstance(x, dict) else x"
     predictor = serve(source, ("Input", "Output")).newPredictor()

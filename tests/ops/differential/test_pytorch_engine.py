@@ -6,11 +6,14 @@ import zlib
 
 import jpype
 import numpy as np
+import pytest
 
 from ops.differential.arguments import Arguments, on
 from ops.differential.differences import DIFFERENCES, NOT_COMPARED, excuse
 from ops.differential.recipes import RECIPES
 from support import ROOT, djl
+
+pytestmark = pytest.mark.slow
 
 CALLS = 120
 SEED = int(os.environ.get("DIFFERENTIAL_SEED", "0"))
