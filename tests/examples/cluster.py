@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -154,3 +155,49 @@ def test_every_row_arrives_once_though_an_executor_is_killed(cluster, ocr_models
             assert row["text"] == reader.predict(scan).text
             assert str(1000 + int(scan.stem)) in row["text"]
             np.testing.assert_allclose(row["embedding"], embedder.predict(row["text"]), atol=1e-5)
+
+
+def test_scoring_on_a_local_cluster_survives_that_too(java, paddle_models, tmp_path):
+    home = builder(tmp_path)("spark", "sparkHome") / "spark-home"
+    model = paddle_models / "json" / "dense"
+    features = np.random.default_rng(0).integers(0, 100, (80_000, 4)).astype("f4")
+    table = pa.table({"id": range(len(features)), "features": list(features)})
+    (tmp_path / "in").mkdir()
+    for part in range(16):
+        pq.write_table(table.slice(part * 5000, 5000), tmp_path / "in" / f"{part}.parquet")
+    settings = {
+        "master": "local-cluster[2,1,1024]",
+        "driver.host": "127.0.0.1",
+        "sql.files.maxPartitionBytes": 1 << 20,
+        "local.dir": tmp_path,
+    }
+    command = [JAVA, "-cp", home / "jars" / "*", "org.apache.spark.deploy.SparkSubmit"]
+    command[1:1] = [
+        f"--add-opens=java.base/{p}=ALL-UNNAMED"
+        for p in ("java.nio", "sun.nio.ch", "java.lang.invoke", "java.util")
+    ]
+    command += [f"--conf=spark.{name}={value}" for name, value in settings.items()]
+    command += [
+        "--class",
+        "example.Score",
+        home / "jars" / "score.jar",
+        model,
+        tmp_path / "in",
+        tmp_path / "out",
+    ]
+    variables = {"SPARK_HOME": home, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
+
+    def loads():
+        printed = "".join(path.read_text() for path in (home / "work").glob("*/*/stdout"))
+        return re.findall(r"loaded the model in process (\d+)", printed)
+
+    log = tmp_path / "log"
+    with started(log, *command, **variables) as driver:
+        os.kill(int(wait_for(loads, driver, log)[0]), signal.SIGKILL)
+        assert driver.wait(300) == 0, log.read_text()[-4000:]
+    assert "ExecutorLostFailure" in log.read_text()
+    assert len(loads()) == len(set(loads())) >= 2
+    scored = pq.read_table(tmp_path / "out").sort_by("id")
+    assert scored["id"].to_pylist() == list(range(len(features)))
+    with ndbridge.load_model(model) as single:
+        np.testing.assert_equal(np.stack(scored["scores"].to_numpy()), single.predict(features))

@@ -1,21 +1,15 @@
-"""The examples that are builds of their own: Spring Boot and Spark, on the published jar."""
+"""The Spring Boot example, which is a build of its own, on the published jar."""
 
 import json
-import os
 import re
 import shutil
-import signal
 import socket
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-import ndbridge
 from support import JAVA, ROOT, hub, output_of, run
 from support.hosts import builder, started, wait_for
 
@@ -145,48 +139,3 @@ def test_spring_boot_serves_and_stops_gracefully(server_command, tmp_path):
             assert b"[[1.0,2.0,3.0]]" in late.makefile("rb").read()
         assert server.wait(60) == 143
     assert "Graceful shutdown complete" in log.read_text()
-
-
-def test_spark_survives_a_killed_executor(java, build, paddle_models, tmp_path):
-    home, model = build("spark", "sparkHome") / "spark-home", paddle_models / "json" / "dense"
-    features = np.random.default_rng(0).integers(0, 100, (80_000, 4)).astype("f4")
-    table = pa.table({"id": range(len(features)), "features": list(features)})
-    (tmp_path / "in").mkdir()
-    for part in range(16):
-        pq.write_table(table.slice(part * 5000, 5000), tmp_path / "in" / f"{part}.parquet")
-    settings = {
-        "master": "local-cluster[2,1,1024]",
-        "driver.host": "127.0.0.1",
-        "sql.files.maxPartitionBytes": 1 << 20,
-        "local.dir": tmp_path,
-    }
-    command = [JAVA, "-cp", home / "jars" / "*", "org.apache.spark.deploy.SparkSubmit"]
-    command[1:1] = [
-        f"--add-opens=java.base/{p}=ALL-UNNAMED"
-        for p in ("java.nio", "sun.nio.ch", "java.lang.invoke", "java.util")
-    ]
-    command += [f"--conf=spark.{name}={value}" for name, value in settings.items()]
-    command += [
-        "--class",
-        "example.Score",
-        home / "jars" / "score.jar",
-        model,
-        tmp_path / "in",
-        tmp_path / "out",
-    ]
-    variables = {"SPARK_HOME": home, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
-
-    def loads():
-        printed = "".join(path.read_text() for path in (home / "work").glob("*/*/stdout"))
-        return re.findall(r"loaded the model in process (\d+)", printed)
-
-    log = tmp_path / "log"
-    with started(log, *command, **variables) as driver:
-        os.kill(int(wait_for(loads, driver, log)[0]), signal.SIGKILL)
-        assert driver.wait(300) == 0, log.read_text()[-4000:]
-    assert "ExecutorLostFailure" in log.read_text()
-    assert len(loads()) == len(set(loads())) >= 2
-    scored = pq.read_table(tmp_path / "out").sort_by("id")
-    assert scored["id"].to_pylist() == list(range(len(features)))
-    with ndbridge.load_model(model) as single:
-        np.testing.assert_equal(np.stack(scored["scores"].to_numpy()), single.predict(features))

@@ -105,7 +105,7 @@ def test_reranking_by_a_network_with_one_class(source, route):
     ("route", "name"), [("torch", hub.SENTIMENT), ("onnx", None), ("torch", JUDGE)]
 )
 def test_zero_shot_classification(source, name, request):
-    if name == JUDGE:
+    if name is not None:
         request.getfixturevalue("large")
     ours, theirs = source(name, "SequenceClassification")
     pipeline = transformers.pipeline("zero-shot-classification", theirs, device="cpu")

@@ -43,7 +43,7 @@ def test_image_classification(name, java, request, tmp_path):
             model.predict(b"no picture")
 
 
-def test_detection(java):
+def test_detection(java, large):
     name, picture = "facebook/detr-resnet-50", Image.open(CAT)
     expected = transformers.pipeline("object-detection", name, device="cpu")(picture, threshold=0.3)
     expected.sort(key=lambda x: -x["score"])
