@@ -2,6 +2,7 @@
 
 RELEASED := 346a63d
 OLD := build/released
+PROGRAMS := test_examples or test_hosts or test_the_example or empty_folder or excerpts or session or as_written
 
 # Runs the examples and the manual's programs of the last release, with its tests, on this code.
 test-released: $(VENV)/test $(RESNET)
@@ -12,6 +13,7 @@ test-released: $(VENV)/test $(RESNET)
 	echo 'exec sh "$(CURDIR)/scripts/gradle" "$$@"' > $(OLD)/scripts/gradle
 	version=$$($(BIN)/python -c 'import ndbridge; print(ndbridge.__version__)'); \
 	    sed -i -E "s/(org.ndbridge:[a-z-]+):[0-9.]+/\1:$$version/" $(OLD)/examples/*/build.gradle
-	cd $(OLD) && ../../$(BIN)/pytest tests/test_examples.py tests/test_hosts.py \
+	$(BIN)/python -m pip install --quiet --no-deps --target $(OLD)/packages 'tokenizers>=1'
+	cd $(OLD) && PYTHONPATH=$(CURDIR)/$(OLD)/packages ../../$(BIN)/pytest tests/test_examples.py tests/test_hosts.py \
 	    tests/gradients/test_fine_tuning.py tests/test_manual.py \
-	    -k 'test_examples or test_hosts or test_the_example or empty_folder or excerpts or session or as_written'
+	    -k '($(PROGRAMS)) and not utf-16' # That file was refused, and is now read.
