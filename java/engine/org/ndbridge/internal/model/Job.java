@@ -47,6 +47,9 @@ public final class Job {
     /** Whether its outcome is decided. If its lane still runs it, the caller has given up. */
     boolean isSettled;
 
+    /** Whether its caller has woken and taken the outcome. */
+    volatile boolean isTaken;
+
     private Object result;
     private Throwable failure;
     private volatile boolean isDelivered;
@@ -100,6 +103,7 @@ public final class Job {
         while (!isDelivered) {
             Thread.yield();
         }
+        isTaken = true;
         if (failure instanceof Error) {
             throw (Error) failure;
         }

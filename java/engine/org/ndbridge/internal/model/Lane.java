@@ -23,6 +23,9 @@ final class Lane extends Thread implements Deputy {
      */
     private static final long NANOS_BEFORE_IDLING = 1_000_000;
 
+    /** A caller that the system leaves without a processor holds up the model no longer. */
+    private static final long MOST_HANDOVER_NANOS = 500_000;
+
     final CallQueue queue;
     final Remote model;
     final int number;
@@ -145,7 +148,19 @@ final class Lane extends Thread implements Deputy {
             }
         }
         if (expected > 0) {
+            handOver(batch, isWanted);
             queue.resume(this);
+        }
+    }
+
+    /** Leaves the processor to the callers that it has woken, until they have their results. */
+    private void handOver(List<Job> batch, boolean[] isWanted) {
+        long end = System.nanoTime() + MOST_HANDOVER_NANOS;
+        for (int i = 0; i < batch.size(); i++) {
+            Job job = batch.get(i);
+            while (isWanted[i] && !job.isTaken && expected > 0 && System.nanoTime() - end < 0) {
+                Thread.yield();
+            }
         }
     }
 }
