@@ -97,8 +97,8 @@ static int ensure_pinned(void) {
   return state;
 }
 
-/* JPype keeps the GIL while it calls some Java methods, such as toString. PyGILState_Check would
- * say yes to every thread once the process has had a subinterpreter. */
+/* JPype keeps the GIL while it initializes a class, or calls toString and the like.
+ * PyGILState_Check would say yes to every thread once the process has had a subinterpreter. */
 bool gil_is_held(void) {
   if (!py.Py_IsInitialized()) return false;
   void *running = py.PyThreadState_GetUnchecked();
@@ -126,6 +126,14 @@ int gil_take(int64_t caller) {
 void gil_give_back(int state) {
   py.PyGILState_Release(state);
   calls_in_flight--;
+}
+
+jlong JNICALL host_release_gil(JNIEnv *env, jclass host) {
+  return gil_is_held() ? (jlong)(intptr_t)py.PyEval_SaveThread() : 0;
+}
+
+void JNICALL host_restore_gil(JNIEnv *env, jclass host, jlong state) {
+  if (state != 0) py.PyEval_RestoreThread((void *)(intptr_t)state);
 }
 
 /* Only the thread of Releases.java calls this. */

@@ -13,6 +13,8 @@ jobject JNICALL host_resize(JNIEnv *env, jclass host, jlong address, jint capaci
 void JNICALL releases_enqueue(JNIEnv *env, jclass releases, jlong handle);
 
 /* gil.c */
+jlong JNICALL host_release_gil(JNIEnv *env, jclass host);
+void JNICALL host_restore_gil(JNIEnv *env, jclass host, jlong state);
 jboolean JNICALL releases_apply_if_idle(JNIEnv *env, jclass releases);
 void JNICALL unpin_thread(jvmtiEnv *jvmti, JNIEnv *env, jthread thread);
 void note_fork(void);

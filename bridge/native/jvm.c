@@ -101,6 +101,8 @@ static const JNINativeMethod RELEASES_METHODS[] = {
 static const JNINativeMethod HOST_METHODS[] = {
     {"newChannel", "()J", host_new_channel},
     {"call", "(JJI)I", host_call},
+    {"releaseGil", "()J", host_release_gil},
+    {"restoreGil", "(J)V", host_restore_gil},
     {"resize", "(JI)Ljava/nio/ByteBuffer;", host_resize},
     {"window", "(JI)Ljava/nio/ByteBuffer;", host_window},
     {"address", "(Ljava/nio/ByteBuffer;)J", host_address},

@@ -5,12 +5,14 @@ import queue
 import signal
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import jpype
 import numpy as np
 import pytest
 
 import ndbridge
+from ndbridge.jvm.hosting.classpath import engine_jars
 from support import djl, output_of, python_command, run
 from support.serving import wait_until
 
@@ -255,6 +257,20 @@ def test_ctrl_c_ends_a_scripts_wait(tmp_path):
             print(model.counts()["cancelled"])
     """
     assert output_of(run(*python_command(script, tmp_path))) == "1\n"
+
+
+@pytest.mark.slow
+def test_a_caller_for_whom_jpype_keeps_the_gil_lets_the_model_run(tmp_path):
+    (tmp_path / "model.py").write_text("load = lambda folder, options: str.upper")
+    source = Path(__file__).with_name("Eager.java")
+    output_of(run("javac", "-cp", os.pathsep.join(engine_jars()), "-d", tmp_path / "c", source))
+    script = """
+        import sys, jpype, ndbridge
+        ndbridge.start_jvm([f"{sys.argv[1]}/c"], [f"-Dmodel={sys.argv[1]}"])
+        eager = jpype.JClass("Eager")
+        print(eager.AT_START, eager())
+    """
+    assert output_of(run(*python_command(script, tmp_path), timeout=120)) == "HI HI\n"
 
 
 BATCHING = """

@@ -47,6 +47,17 @@ public final class Host {
      */
     public static native int call(long channel, long caller, int stackBytes);
 
+    /**
+     * Lets go of the GIL if JPype has kept it on this thread, as it does for toString and for a
+     * class's initializer. Call it before waiting for a thread that runs Python.
+     *
+     * @return what {@link #restoreGil} must then be given
+     */
+    public static native long releaseGil();
+
+    /** Undoes {@link #releaseGil}. */
+    public static native void restoreGil(long state);
+
     /** Returns a channel's buffer with a new capacity. Earlier views of it are then invalid. */
     public static native ByteBuffer resize(long channel, int capacity);
 

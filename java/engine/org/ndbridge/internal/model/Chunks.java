@@ -5,6 +5,8 @@ import ai.djl.inference.streaming.ChunkedBytesSupplier;
 import ai.djl.modality.Input;
 import ai.djl.ndarray.BytesSupplier;
 
+import org.ndbridge.host.Host;
+
 import java.util.NoSuchElementException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -43,6 +45,7 @@ public final class Chunks extends ChunkedBytesSupplier implements AutoCloseable 
 
     @Override
     public BytesSupplier next(long timeout, TimeUnit unit) throws InterruptedException {
+        long gil = Host.releaseGil();
         try {
             if (!ask(Errands.THREADS).get(timeout, unit)) {
                 throw new NoSuchElementException("The stream has ended");
@@ -51,6 +54,8 @@ public final class Chunks extends ChunkedBytesSupplier implements AutoCloseable 
             throw unwrapped(e);
         } catch (TimeoutException e) {
             throw new IllegalStateException("No chunk came within the timeout", e);
+        } finally {
+            Host.restoreGil(gil);
         }
         return take();
     }

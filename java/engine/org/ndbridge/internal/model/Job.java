@@ -1,5 +1,6 @@
 package org.ndbridge.internal.model;
 
+import org.ndbridge.host.Host;
 import org.ndbridge.internal.call.ModelsServices;
 
 import java.util.concurrent.TimeUnit;
@@ -76,6 +77,15 @@ public final class Job {
      * Returns false after an interrupt, or {@code limit} nanoseconds after {@code start} if not 0.
      */
     boolean await(long start, long limit) {
+        long gil = Host.releaseGil();
+        try {
+            return awaitDelivery(start, limit);
+        } finally {
+            Host.restoreGil(gil);
+        }
+    }
+
+    private boolean awaitDelivery(long start, long limit) {
         long spinUntil = System.nanoTime() + (runner == null ? 0 : SPIN_NANOS);
         while (!isDelivered) {
             long now = System.nanoTime();

@@ -99,11 +99,14 @@ final class OpenModel {
     }
 
     private boolean awaitEnd(long nanos) {
+        long gil = Host.releaseGil();
         try {
             return queue.awaitQuiet(CALL_NANOS) && ended.await(nanos, TimeUnit.NANOSECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return false;
+        } finally {
+            Host.restoreGil(gil);
         }
     }
 
