@@ -166,6 +166,13 @@ def test_a_java_program_imports_no_torch_and_runs_no_class_of_the_folder(folder,
     assert output_of(run(*command, PYTHONPATH=tmp_path)).split() == ["384"]
 
 
+def test_a_folder_that_a_mac_has_unzipped_needs_no_translator(java, folder, tmp_path):
+    hub.linked(tmp_path / "minilm", folder)
+    (tmp_path / "__MACOSX").mkdir()
+    with hub.predictor(tmp_path, "String", "float[]") as predictor:
+        assert len(predictor.predict("hello")) == 384
+
+
 def test_the_oldest_djl_loads_by_name():
     oldest = [STAGED / "djl" / "api-0.27.0.jar"]
     command = java_command(Path(__file__).with_name("Embed.java"), hub.EXPORTED, classpath=oldest)

@@ -84,6 +84,15 @@ def test_an_archive_needs_no_translator(serve, java, tmp_path):
         java("java.lang.System").clearProperty("DJL_CACHE_DIR")
 
 
+def test_a_folder_behind_a_link_needs_no_translator(serve, tmp_path):
+    for name in ("release", "current"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "release" / "model.py").write_text("load = lambda folder, options: str.upper")
+    (tmp_path / "current" / "README").touch()
+    (tmp_path / "current" / "model").symlink_to(tmp_path / "release")
+    assert serve(tmp_path / "current", ("String", "String")).newPredictor().predict("é") == "É"
+
+
 def test_a_folder_without_python_is_left_to_djl(serve, java, tmp_path):
     (tmp_path / "weights.bin").touch()
     with pytest.raises(java("ai.djl.repository.zoo.ModelNotFoundException")) as caught:

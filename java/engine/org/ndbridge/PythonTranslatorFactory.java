@@ -60,7 +60,8 @@ public final class PythonTranslatorFactory implements TranslatorFactory {
         if (!standard.isSupported(input, output)) {
             if (!isPython) {
                 throw new TranslateException(
-                        "Without the option runtime=python, these types need a translator");
+                        "These types need a translator, unless this is a Python model and has the"
+                                + " option runtime=python");
             }
             return new ValueTranslator<>(output, null);
         }

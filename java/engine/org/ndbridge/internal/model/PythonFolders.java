@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,7 +30,7 @@ import java.util.stream.Stream;
 
 /**
  * Stands in front of DJL's repositories for files, jars and the web, for two things that an engine
- * is asked too late for. It changes nothing for a model that takes only arrays.
+ * is asked too late for. A model that takes only arrays gets the translator that DJL would give it.
  *
  * <p>It tells what the caller asked for from what the model's files did: see {@link Consent}. And
  * it lets a local Python model load without naming a translator, where DJL would refuse its types.
@@ -211,7 +210,7 @@ public final class PythonFolders implements RepositoryFactory {
                     HubFolders.guard(folder, arguments);
                     return serving;
                 }
-                return serving.containsKey("option.entryPoint") || takesValues(folder)
+                return serving.containsKey("option.entryPoint") || mayTakeValues(location, folder)
                         ? serving
                         : null;
             } catch (IOException | UncheckedIOException e) {
@@ -224,24 +223,14 @@ public final class PythonFolders implements RepositoryFactory {
             return file.toString().endsWith(".py") || Files.exists(file.resolve("__init__.py"));
         }
 
-        /** Looks where `search_folders` does: here, and in folders that are nested alone. */
-        private static boolean takesValues(Path folder) throws IOException {
+        /** Python has the last word, and is the only one to search the folders inside. */
+        private static boolean mayTakeValues(Path location, Path folder) throws IOException {
             try (Stream<Path> files = Files.list(folder)) {
                 List<Path> all = files.collect(Collectors.toList());
-                if (all.stream().anyMatch(Inspected::isModule) || OcrFolders.areBothIn(all)) {
-                    return true;
-                }
-            }
-            try (Stream<Path> files = Files.list(folder)) {
-                Path[] inside =
-                        files.filter(file -> Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS))
-                                .filter(
-                                        file ->
-                                                !file.getFileName()
-                                                        .toString()
-                                                        .matches("\\..*|__MACOSX"))
-                                .toArray(Path[]::new);
-                return inside.length == 1 && takesValues(inside[0]);
+                return all.stream().anyMatch(Inspected::isModule)
+                        || OcrFolders.areBothIn(all)
+                        || (Files.isDirectory(location)
+                                && all.stream().anyMatch(Files::isDirectory));
             }
         }
     }
