@@ -1,7 +1,7 @@
 """Single ops, the crossing itself, and many threads."""
 
 from figures import Figure
-from measure import HEAP, java, jmh, python
+from measure import HEAP, java, jmh
 from rounds import ROUNDS, Pair, compare
 
 LARGE = {
@@ -13,8 +13,8 @@ LARGE = {
 LONGEST_WAIT = {8: 10_000, 64: 100_000}
 
 
-def beside_pytorch(work: str, name: str) -> Pair:
-    return Pair(work, jmh(name), "PyTorch engine", jmh(name, engine="PyTorch"), 1)
+def beside_pytorch(work: str, name: str, target: float = 1) -> Pair:
+    return Pair(work, jmh(name), "PyTorch engine", jmh(name, engine="PyTorch"), target)
 
 
 def handing(way: str) -> Pair:
@@ -42,10 +42,7 @@ def measure(pattern: str) -> list[Figure]:
         beside_pytorch("Add 16 floats, close", "Ops.addSmall"),
         beside_pytorch("Create, read, close manager", "Ops.createReadClose"),
         beside_pytorch("Prepare a 1080p image", "Ops.image"),
-        *(
-            Pair(work, jmh(f"Ops.{name}"), "NumPy", python(name), 1.05)
-            for name, work in LARGE.items()
-        ),
+        *(beside_pytorch(work, f"Ops.{name}", 1.05) for name, work in LARGE.items()),
         handing("Python"),
         handing("Java"),
         Pair("Add beside 100,000 arrays", crowded, "a tenth of them", sparse, 1),

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,7 +93,3 @@ def jmh(name: str, /, threads: int = 1, **params: object) -> Measurement:
     return java(
         "org.openjdk.jmh.Main", *args, engine=engine, flags=HEAP, threads=threads, imports=imports
     )
-
-
-def python(name: str) -> Measurement:
-    return Measurement((sys.executable, "benchmarks/plain.py", name, str(SECONDS), str(ITERATIONS)))
