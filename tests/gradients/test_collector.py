@@ -377,3 +377,16 @@ def test_c_identity_copies_and_checks_its_ring(manager):
     assert not np.shares_memory(np.asarray(copy), np.asarray(array))
     with pytest.raises(ValueError, match="not negative"):
         array.c_identity(ring_id=-1)
+
+
+@pytest.mark.slow
+def test_javas_dropped_collector_makes_way_where_system_gc_is_off():
+    script = """
+        import jpype, ndbridge
+        ndbridge.start_jvm(jvm_args=["-XX:+DisableExplicitGC"])
+        engine = jpype.JClass("ai.djl.engine.Engine").getEngine("NDBridge")
+        engine.newGradientCollector()
+        with engine.newGradientCollector():
+            print("opened")
+    """
+    assert output_of(run(*python_command(script))) == "opened\n"

@@ -4,6 +4,7 @@ import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.training.GradientCollector;
 
+import org.ndbridge.host.Releases;
 import org.ndbridge.internal.call.GradientServices;
 import org.ndbridge.internal.call.Remote;
 
@@ -25,7 +26,7 @@ public final class Collector implements GradientCollector {
     public Collector() {
         WeakReference<Remote> last = OPEN.get(thread);
         if (last != null) {
-            System.gc(); // Only a collection tells whether it was dropped.
+            Releases.collect(); // Only a collection tells whether it was dropped.
         }
         recording = GradientServices.openCollector(last != null && last.get() == null);
         entry = new WeakReference<>(recording);

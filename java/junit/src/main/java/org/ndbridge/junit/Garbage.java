@@ -8,7 +8,10 @@ import java.util.concurrent.TimeUnit;
 import javax.management.JMException;
 import javax.management.ObjectName;
 
-/** Forces the collection that production leaves to chance. */
+/**
+ * Forces the collection that production leaves to chance. It uses only the JDK, as it serves tests
+ * of any engine, and the audit copies its source into the tests that it writes.
+ */
 public final class Garbage {
 
     private static final Cleaner CLEANER = Cleaner.create();
