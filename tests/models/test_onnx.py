@@ -133,6 +133,15 @@ def test_a_damaged_node_is_refused(tmp_path):
         ndbridge.load_model(file)
 
 
+@pytest.mark.parametrize("name", [b"source", b"middle", b"Relu", b"alpha", b"ours"])
+def test_a_name_that_is_not_utf_8_is_refused(tmp_path, name):
+    nodes = "middle = Relu(source) z = Elu<alpha = 2.0>(middle) y = ours.Neg(z)"
+    file = save(tmp_path / "model.onnx", f"(float[n] source) => (float[n] y) {{ {nodes} }}")
+    file.write_bytes(file.read_bytes().replace(name, b"\xff" + name[1:]))
+    with pytest.raises(ndbridge.MalformedModelError, match="not UTF-8"):
+        ndbridge.load_model(file)
+
+
 def test_a_folder_that_nothing_recognises_says_what_it_holds_and_what_would_load(tmp_path):
     for name in ("model.safetensors", "config.json"):
         (tmp_path / name).write_text("{}")

@@ -169,6 +169,17 @@ def test_a_damaged_declaration_is_refused(paddle_models, tmp_path, good, bad, me
         ndbridge.load_model(program)
 
 
+def test_a_damaged_axis_is_not_compiled(paddle_models, tmp_path):
+    program = program_of(shutil.copytree(paddle_models / "pdmodel" / "dense", tmp_path / "old"))
+    minus_one = b"axis\x10\x00\x18" + b"\xff" * 9
+    assert minus_one in program.read_bytes()
+    program.write_bytes(
+        program.read_bytes().replace(minus_one, minus_one.replace(b"\xff", b"\xfb", 1))
+    )
+    with pytest.raises(ndbridge.ModelError, match="no rule with axis=-5"):
+        ndbridge.load_model(program, options={"trainParam": "true"})
+
+
 @pytest.mark.slow
 def test_a_program_that_paddle_cannot_read_names_the_way_out(paddle_models, tmp_path):
     program = program_of(shutil.copytree(paddle_models / "pdmodel" / "dense", tmp_path / "old"))

@@ -144,6 +144,8 @@ def test_a_row_of_attention_that_is_masked_whole_leaves_the_gradient_finite(tmp_
 def test_a_damaged_graph_or_an_unknown_op_says_so(tmp_path):
     with pytest.raises(MalformedModelError, match="nothing makes w"):
         tuned(tmp_path, "(float[2] x) => (float[2] y) { y = Add(x, w) }")
+    with pytest.raises(ValueError, match="MatMul"):
+        tuned(tmp_path, "(float[2] x) => (float[2] y) { y = MatMul(, x) }").run([normal(2)])
     with pytest.raises(ModelError, match="ONNX Runtime runs its Unheard"):
         tuned(tmp_path, "(float[2] x) => (float[2] y) { y = Unheard(x) }").run([normal(2)])
 

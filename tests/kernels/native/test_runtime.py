@@ -118,6 +118,30 @@ def test_many_callers_share_the_helpers():
             assert all(pool.map(is_right, range(12))), build
 
 
+@pytest.mark.slow
+def test_the_largest_kernels_fit_the_smallest_stack():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+def step():
+    manager = ndbridge.NDManager()
+    leaf = manager.random_normal(0, 1, (4, 64, 24, 24)).set_requires_gradient()
+    with ndbridge.GradientCollector() as collector:
+        y = leaf
+        for side, groups in (3, 1), (5, 1), (1, 1), (3, 64):
+            filters = manager.ones((64, 64 // groups, side, side)).set_requires_gradient()
+            y = y.convolution(filters * 0.01, padding=side // 2, groups=groups).gelu()
+        y = y.batch_norm(manager.zeros(64), manager.ones(64)).max_pool(3, 1).avg_pool(2)
+        y = y.reshape(256, -1).layer_norm(121).softmax()
+        collector.backward((y @ y.transpose()).cum_sum(0).top_k(9)[0].sum())
+    picture = leaf.get_gradient()[0].transpose(1, 2, 0)[..., :3].resize(99, 77)
+    print(picture.flatten().arg_sort().size)
+threading.stack_size(160 << 10)
+with ThreadPoolExecutor() as pool:
+    pool.submit(step).result()
+"""
+    assert printed_by(script, NDBRIDGE_THREADS=1) == [str(99 * 77 * 3)]
+
+
 @on_linux
 def test_a_forked_child_starts_helpers_of_its_own_and_the_exit_is_clean():
     script = """
