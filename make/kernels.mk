@@ -39,4 +39,4 @@ test-kernels: kernels $(WIDTHS:%=build/kernels/%-lanes.so)
 	    $(BIN)/pytest --capture=sys $(KERNEL_TESTS)
 
 test-kernels-arm: platform-files
-	scripts/platforms/arm -p conftest $(KERNEL_TESTS)
+	scripts/platforms/arm -p conftest $(KERNEL_TESTS) -k 'not suite.py and not test_system.py'

@@ -178,8 +178,8 @@ def test_compiled_models_refuse_what_would_crash_and_load_from_any_folder(home):
     python(script, shutil.copytree(PREPARED / "ocr" / "cls", home / "方向 \u05d0"))
 
 
-@needs_paddle
-def test_paddle_loads_and_saves_in_folders_of_any_language(home):
+@pytest.mark.parametrize("kernels", ["onnx", pytest.param("paddle", marks=needs_paddle)])
+def test_a_paddle_model_is_tuned_and_saved_in_folders_of_any_language(home, kernels):
     script = """
         import sys, jpype, numpy as np, ndbridge
         ndbridge.start_jvm()
@@ -189,12 +189,12 @@ def test_paddle_loads_and_saves_in_folders_of_any_language(home):
             model.load(java_path(sys.argv[1]), "inference", options)
             model.getBlock().getParameters().valueAt(0).getArray().muli(jpype.JInt(2))
             model.save(java_path(sys.argv[2]), "inference")
-        for options in ({}, {"kernels": "paddle"}):
-            with ndbridge.load_model(sys.argv[2], options=options) as model:
-                assert np.asarray(model.predict(np.float32([[1, 2]]))).tolist() == [[6]]
+        with ndbridge.load_model(sys.argv[2], options={"kernels": sys.argv[3]}) as model:
+            assert np.asarray(model.predict(np.float32([[1, 2]]))).tolist() == [[6]]
     """
     # No code page of Windows has both Chinese and Hebrew.
-    python(script, shutil.copytree(PREPARED / "sums", home / "模型"), home / "模型 \u05d0")
+    source = shutil.copytree(PREPARED / "sums", home / f"模型 {kernels}")
+    python(script, source, home / f"模型 {kernels} \u05d0", kernels)
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("scipy"), reason="needs SciPy")
