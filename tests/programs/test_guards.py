@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from ndbridge.errors import MalformedModelError
 from ndbridge.models import loading
 from ndbridge.models.interface import Request
 from support import ROOT, python_command, run
@@ -123,3 +124,20 @@ def test_a_bad_input_is_refused_and_the_next_good_one_is_right(tmp_path, name, o
 def test_without_its_guard_the_runtime_crashes_or_answers(tmp_path, name):
     done = run(*python_command(UNGUARDED, __file__, tmp_path, name), cwd=ROOT / "tests")
     assert done.returncode <= 0, done.stderr
+
+
+@pytest.mark.parametrize("shrink", ["Pad(x, crop)", "MaxPool<kernel_shape = [9, 9]>(x)"])
+def test_fixed_sizes_that_cannot_be_are_refused_and_free_ones_are_not(tmp_path, shrink):
+    def load_with(side):
+        graph = f"""(float[1, 1, {side}, {side}] x) => (float[] y) {{
+            small = {shrink}
+            y = Slice(small, start, end, axis)
+        }}"""
+        numbers = {"crop": [0, 0, -4, -4] * 2, "start": [1], "end": [3], "axis": [3]}
+        arrays = {name: np.array(x) for name, x in numbers.items() if name in graph}
+        file = save(tmp_path / "model.onnx", graph, **arrays)
+        return loading.load(Request(file, None, None, {}, None)).runner.open_session(None)
+
+    with pytest.raises(MalformedModelError, match="too small to give small"):
+        load_with(6)
+    assert load_with(-1)([ones(1, 1, 12, 12)], ())[0].array.shape == (1, 1, 4, 2)

@@ -50,6 +50,17 @@ def guard(program: Program, runtime_version: str) -> None:
                     graph.nodes.append(node)
 
 
+def check_sizes(program: Program) -> None:
+    """The runtime aborts as it loads a slice of a size that it has reckoned to be negative.
+
+    This goes before the rewrites, past some of whose ops ONNX cannot follow a size.
+    """
+    nodes = (node for graph in program.graph.walk() for node in graph.nodes)
+    sliced = {node.inputs[0] for node in nodes if node.op == "Slice"}
+    if sliced and (bad := sliced & onnx_format.negative_sizes(program)):
+        raise ValueError(f"the model's fixed sizes are too small to give {min(bad)}")
+
+
 def _smallest_dividend(
     node: Node, constants: Mapping[str, Array], types: Callable[[], Mapping[str, int]]
 ) -> int | None:

@@ -1,5 +1,6 @@
 """Reads an .onnx file as a `Program`, and writes a `Program` for ONNX Runtime."""
 
+import contextlib
 import graphlib
 import os
 from collections.abc import Iterator
@@ -86,13 +87,38 @@ def write(program: Program) -> tuple[bytes, dict[str, Array]]:
 
 def element_types(program: Program) -> dict[str, int]:
     """Returns ONNX's number for the dtype of each value, as far as ONNX can tell."""
-    model = onnx.shape_inference.infer_shapes(write(program)[0])
     found: dict[str, int] = {}
-    for graph in _graphs_in(model.graph):
+    for graph in _graphs_in(_inferred(program)):
         found |= {tensor.name: tensor.data_type for tensor in graph.initializer}
         for value in (*graph.input, *graph.value_info, *graph.output):
             found[value.name] = value.type.tensor_type.elem_type or found.get(value.name, 0)
     return found
+
+
+def negative_sizes(program: Program) -> set[str]:
+    """Returns the values to which the program's fixed sizes give a size below 0."""
+    return {
+        value.name
+        for graph in _graphs_in(_inferred(program))
+        for value in (*graph.value_info, *graph.output)
+        if any(size.dim_value < 0 for size in value.type.tensor_type.shape.dim)
+    }
+
+
+def _inferred(program: Program) -> onnx.GraphProto:
+    """Exporters write -1 for a free size, and declare outputs wrongly, which the runtime bears."""
+    model = onnx.ModelProto.FromString(write(program)[0])
+    for graph in _graphs_in(model.graph):
+        for size in (x for value in graph.input for x in value.type.tensor_type.shape.dim):
+            if size.dim_value < 0:
+                size.Clear()
+        for value in graph.output:
+            if value.type.HasField("tensor_type"):
+                value.type.tensor_type.ClearField("shape")
+    with contextlib.suppress(onnx.shape_inference.InferenceError):  # The runtime is the judge.
+        model = onnx.shape_inference.infer_shapes(model)
+    inferred: onnx.GraphProto = model.graph
+    return inferred
 
 
 def _graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

@@ -43,6 +43,7 @@ class GraphSession:
         """Takes over `program`, whose weights the runtime copies. `specs` are its inputs."""
         version = onnxruntime().__version__
         try:
+            guards.check_sizes(program)
             rewrites.rewrite(program)
             guards.guard(program, version)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
