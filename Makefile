@@ -57,7 +57,7 @@ soak: $(VENV)/test
 
 bench: $(VENV)/bench $(RESNET) build/torch/installed
 	$(GRADLE) stageTests stageBenchmarks
-	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ONLY)
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py '$(ONLY)' '$(ROWS)'
 
 include $(wildcard make/*.mk)
 

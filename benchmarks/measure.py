@@ -19,7 +19,7 @@ THREAD_COUNTS = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "
 ENVIRONMENT = {
     **dict.fromkeys(THREAD_COUNTS, 1),
     **dict.fromkeys(["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]),
-    "PYTHONPATH": os.pathsep.join([str(ROOT / "benchmarks"), str(PACKAGES)]),
+    "PYTHONPATH": os.pathsep.join(map(str, [ROOT / "benchmarks", ROOT / "tests", PACKAGES])),
     "LD_LIBRARY_PATH": os.pathsep.join(
         [os.path.dirname(probe.find_libpython()), str(PACKAGES / "jep")]
     ),
