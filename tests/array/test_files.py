@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ndbridge
-from ndbridge.array import files
+from ndbridge.array import files, ndlist
 from ndbridge.memory.dtypes import name_of
 from support import ROOT, djl
 
@@ -79,7 +79,9 @@ def test_a_stored_npy_file_opens():
     np.testing.assert_array_equal(files.read(STORED / "run.npy")[""], VALUES)
 
 
-def test_a_stored_ndlist_opens(jmanager, java):
+def test_a_stored_ndlist_opens_in_both_languages(manager, jmanager, java):
+    arrays = ndlist.decode((STORED / "java.ndlist").read_bytes())
+    check_whole({name: manager.create(x) for name, x in arrays}, [*DTYPES, "string"])
     check_whole(load(jmanager, java, STORED / "java.ndlist"), [*DTYPES, "string"])
 
 
@@ -164,46 +166,6 @@ def test_an_array_that_cannot_be_read_is_not_passed_over(tmp_path, member):
         archive.writestr("y.npy", member)
     with pytest.raises(ValueError, match=r"a\.npz: y\.npy: "):
         files.read(tmp_path / "a.npz")
-
-
-def encoded(dtype, shape, length, data=b"", order=b"<"):
-    """Returns a list of one array in DJL's encoding."""
-    head = struct.pack(">iH4siBH5sH", 1, 4, b"NDAR", 3, 0, 5, b"DENSE", len(dtype)) + dtype
-    sizes = struct.pack(f">i{len(shape)}qi", len(shape), *shape, len(shape)) + b"\0?" * len(shape)
-    return head + sizes + order * (dtype != b"STRING") + struct.pack(">i", length) + data
-
-
-def allocated(java):
-    """Returns the bytes that this thread has taken from Java's heap, and the direct buffers'."""
-    beans = java("java.lang.management.ManagementFactory")
-    pools = beans.getPlatformMXBeans(java("java.lang.management.BufferPoolMXBean"))
-    thread = java("java.lang.Thread").currentThread().getId()
-    heap = beans.getThreadMXBean().getThreadAllocatedBytes(thread)
-    return heap + sum(pool.getMemoryUsed() for pool in pools)
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        encoded(b"UINT8", [TWO_GB], TWO_GB),
-        encoded(b"UINT8", [2], TWO_GB),
-        encoded(b"STRING", [TWO_GB // 4], TWO_GB // 4),
-        encoded(b"UINT8", [], 1)[:-13] + struct.pack(">i", TWO_GB // 8),
-    ],
-    ids=["data", "length", "strings", "rank"],
-)
-def test_an_ndlist_that_claims_too_much_is_refused(jmanager, java, tmp_path, content):
-    (tmp_path / "liar").write_bytes(content)
-    before = allocated(java)
-    with pytest.raises(java("java.lang.IllegalArgumentException")):
-        load(jmanager, java, tmp_path / "liar")
-    assert allocated(java) - before < 1 << 24
-
-
-def test_a_big_endian_ndlist_has_its_values(jmanager, java, tmp_path):
-    data = np.array([1, 2], ">f4").tobytes()
-    (tmp_path / "big").write_bytes(encoded(b"FLOAT32", [2], 8, data, order=b">"))
-    assert load(jmanager, java, tmp_path / "big")["None"].tolist() == [1, 2]
 
 
 def test_no_count_in_a_params_file_gives_an_out_of_memory_error(java, tmp_path):

@@ -18,7 +18,7 @@ from PIL import Image
 
 from fuzz import programs
 from ndbridge import _native
-from ndbridge.array import files
+from ndbridge.array import files, ndlist
 from ndbridge.errors import ClosedError, ModelError
 from ndbridge.jvm.calls import channel  # noqa: F401 - it gives the decoder its tables
 from ndbridge.memory.dtypes import ALL
@@ -59,6 +59,11 @@ def array_file(data, folder):
     (folder / "arrays").write_bytes(data)
     with contextlib.suppress(ValueError):
         assert all(array.dtype in ALL for array in files.read(folder / "arrays").values())
+
+
+def encoded_arrays(data, folder):
+    with contextlib.suppress(ValueError):
+        assert all(array.dtype in ALL for _, array in ndlist.decode(data))
 
 
 def paddle_model(data, folder):
@@ -156,6 +161,7 @@ TARGETS = {
     target.__name__: target
     for target in (
         array_file,
+        encoded_arrays,
         paddle_model,
         paddle_settings,
         onnx_model,
@@ -177,6 +183,7 @@ def seeds(paddle_models):
     text, *contents = messages.encode({"a": [np.eye(2), b"xy", np.array(["s"], object), None, 1.5]})
     return {
         "array_file": [path.read_bytes() for path in sorted(stored.glob("run.*"))],
+        "encoded_arrays": [(stored / "java.ndlist").read_bytes()],
         "paddle_model": [
             kind[0].encode()
             + (paddle_models / kind / "pair" / f"inference.{kind}").read_bytes()

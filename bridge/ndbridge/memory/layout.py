@@ -13,7 +13,7 @@ Ends: TypeAlias = tuple[tuple[int, int], ...]
 """The padding before and after each of some axes."""
 
 _MAX_BYTES = 2**63 - 1
-_MAX_RANK = 64
+MAX_RANK = 64
 
 
 def as_ints(values: Ints) -> tuple[int, ...]:
@@ -31,8 +31,8 @@ def as_ints(values: Ints) -> tuple[int, ...]:
 def checked_shape(shape: Ints, dtype: DType) -> Shape:
     """Returns `shape` as a tuple, if an array of that shape can exist."""
     sizes = as_ints(shape)
-    if len(sizes) > _MAX_RANK:
-        raise ValueError(f"an array has at most {_MAX_RANK} dimensions, not {len(sizes)}")
+    if len(sizes) > MAX_RANK:
+        raise ValueError(f"an array has at most {MAX_RANK} dimensions, not {len(sizes)}")
     if sizes and min(sizes) < 0:
         raise ValueError(f"shape {sizes} has a negative size")
     if math.prod(filter(None, sizes)) * dtype.itemsize > _MAX_BYTES:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from email.message import Message
 from typing import Any
 
-from ndbridge.array import files
+from ndbridge.array import files, ndlist
 from ndbridge.models.interface import Call, Output, Response
 from ndbridge.models.python import json_values
 from ndbridge.models.python.fallback.djl_python import np_util
@@ -94,7 +94,7 @@ def _write_arrays(outputs: list[Output], kind: str) -> Response:
         named = {x.name or f"arr_{at}": x.array for at, x in enumerate(outputs)}
         files.write_to(file, _SUFFIXES[kind], named)
         return Response(200, "OK", {"Content-Type": kind}, [(None, file.getvalue())])
-    body = np_util.to_nd_list([x.array for x in outputs], [x.name for x in outputs])
+    body = ndlist.encode([(x.name, x.array) for x in outputs])
     return Response(200, "OK", {"Content-Type": "tensor/ndlist"}, [(None, bytes(body))])
 
 

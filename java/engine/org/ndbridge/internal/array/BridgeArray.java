@@ -322,6 +322,16 @@ public final class BridgeArray extends ManagedArray {
         return TransferServices.toStrings(handle()).toArray(new String[0]);
     }
 
+    /** DJL's own version takes a string for -1 bytes, and so fails on more than a hundred. */
+    @Override
+    public byte[] encode() {
+        if (getDataType() != DataType.STRING) {
+            return super.encode();
+        }
+        byte[] list = new NDList(this).encode();
+        return Arrays.copyOfRange(list, Integer.BYTES, list.length); // Without the list's length.
+    }
+
     @Override
     public void setLoD(long[][] lod) {
         this.lod = Arrays.stream(lod).map(long[]::clone).toArray(long[][]::new);

@@ -201,7 +201,7 @@ public abstract class Factories extends PpNDManager {
 
     @Override
     public NDArray decode(InputStream stream) throws IOException {
-        return ArrayFiles.decode(this, stream);
+        return Decoding.decode(this, stream);
     }
 
     /** NumPy reads its own files, of which DJL misreads the big-endian ones. */

@@ -17,7 +17,6 @@ import ai.djl.util.Pair;
 import ai.djl.util.Utils;
 
 import org.ndbridge.PythonTranslatorFactory;
-import org.ndbridge.internal.array.ArrayFiles;
 import org.ndbridge.internal.call.ModelsServices;
 import org.ndbridge.internal.call.Remote;
 import org.ndbridge.internal.call.SavingServices;
@@ -88,7 +87,7 @@ public final class BridgeModel extends PpModel {
     @Override
     protected boolean readParameters(InputStream stream, Map<String, ?> options)
             throws IOException, MalformedModelException {
-        ArrayFiles.readParameters(stream, in -> super.readParameters(in, options));
+        ParamsFile.read(stream, in -> super.readParameters(in, options));
         return true;
     }
 
