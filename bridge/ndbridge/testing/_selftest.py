@@ -46,9 +46,10 @@ def run(wanted: Sequence[str], classpath: Sequence[str], race_tries: int = 10) -
     for row in rows:
         if row.detail:
             print(f"== {row.name}\n{row.detail}\n")
-    print(f"{'case':<40}{'control':<22}result")
+    width = max(map(len, names)) + 2
+    print(f"{'case':<{width + 3}}{'control':<22}result")
     for row in rows:
-        print(f"{CASES[row.name].group:>2} {row.name:<37}{row.control:<22}{row.result}")
+        print(f"{CASES[row.name].group:>2} {row.name:<{width}}{row.control:<22}{row.result}")
     counts = dict.fromkeys(("proved", "unproved", "skipped", "FAILED"), 0)
     for row in rows:
         counts[row.result.partition(":")[0]] += 1

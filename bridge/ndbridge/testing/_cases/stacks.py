@@ -34,7 +34,8 @@ def _on_small_stack(work: Callable[[], Any]) -> Any:
 def linear_algebra_on_a_small_stack(control: bool) -> None:
     matrix = s.new_manager().eye(300).mul(2)
     if control:  # The same kernel, on the caller's thread and not on one of the engine's.
-        inverse = _on_small_stack(lambda: np.linalg.inv(ndbridge.from_java(matrix)))
+        plain = np.asarray(ndbridge.from_java(matrix))  # An NDArray would move the call there too.
+        inverse = _on_small_stack(lambda: np.linalg.inv(plain))
     else:
         inverse = ndbridge.from_java(_on_small_stack(matrix.inverse))
     expect(inverse, np.eye(300) / 2)
