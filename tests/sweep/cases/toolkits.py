@@ -77,11 +77,11 @@ class _Detector(nn.Layer):
         for layer in self.net.sublayers():
             if hasattr(layer, "convert_to_deploy"):
                 layer.convert_to_deploy()
-        if architecture in ("PicoDet", "YOLOv3"):
-            self._fit_norms()
+        if architecture in ("PicoDet", "YOLOv3", "YOLOX", "MaskRCNN"):
+            self._fit_norms(1 if settings.get("export_onnx") else 2)
 
-    def _fit_norms(self):
-        """Or the signal would fade or saturate on its way, and the scores would all tie."""
+    def _fit_norms(self, count):
+        """Or the signal would fade or swell on its way, and rounding would decide the scores."""
 
         def fit(norm, inputs):
             norm._mean.set_value(inputs[0].mean([0, 2, 3]))
@@ -90,7 +90,8 @@ class _Detector(nn.Layer):
         norms = [layer for layer in self.sublayers() if hasattr(layer, "_variance")]
         hooks = [norm.register_forward_pre_hook(fit) for norm in norms]
         self.eval()
-        self(paddle.randn([2, 3, 128, 128]) * 2, paddle.full([2, 2], 128.0), paddle.ones([2, 2]))
+        scales = paddle.ones([count, 2])
+        self(paddle.randn([count, 3, 128, 128]) * 2, 128 * scales, scales)
         for hook in hooks:
             hook.remove()
 
