@@ -35,6 +35,7 @@ _KNOWN = [
     ("^scatter$", "gradient", "Paddle gives one also to a row that a later row overwrites"),
     ("^log1p of float", "gradient", "Paddle gives one also below -1, where the result is NaN"),
     ("^norm computed", "gradient", "Paddle gives none to a batch norm's mean and variance"),
+    ("R-CNN$", "gradient", "Paddle passes none through the boxes that its NMS keeps"),
     ("after a log", "gradient", "Paddle's kernels pass none through some NaNs"),
     ("^log, after", "gradient", "the logarithm magnifies a rounding near 0"),
     ("linear.*after a convolution", "not finite", "Paddle weighs an infinity by 0, and gets NaN"),

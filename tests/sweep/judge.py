@@ -21,6 +21,8 @@ from sweep.tuned import Tuned
 
 _ADDRESS_SPACE = 12 << 30
 _SECONDS_FOR_A_BAD_INPUT = 20
+_WEIGHTS_OF_A_NETWORK = 40
+_NUDGES = 12
 
 
 class Report(NamedTuple):
@@ -113,11 +115,20 @@ class _Judge(NamedTuple):
         """Returns what is wrong with the gradients. Paddle may have none, which is no fault."""
         if not isinstance(expected, dict) or differences.is_known(self.record["name"], "gradient"):
             return None
+        fault = self._gradient_difference(label, arrays, expected)
+        if fault and len(expected) > _WEIGHTS_OF_A_NETWORK:
+            # An element within rounding of a kink is on either side, as the last digits decide.
+            nudged = (_nudged(arrays, seed) for seed in range(_NUDGES))
+            if any(not self._gradient_difference(label, each, expected) for each in nudged):
+                return None
+        return fault
+
+    def _gradient_difference(self, label, arrays, expected):
         found = self.session.gradients(arrays)
         # A gradient that is zero but for rounding has no scale of its own.
         floor = 1e-2 * max((_scale(x) for x in expected.values()), default=0)
         # In a whole network, rounding puts some element on the other side of a kink.
-        tolerance = 10 * self.record["tolerance"] if len(expected) > 40 else 0
+        tolerance = 10 * self.record["tolerance"] if len(expected) > _WEIGHTS_OF_A_NETWORK else 0
         for key, theirs in expected.items():
             if key in found:
                 ours = np.where(np.isfinite(theirs), sample(found[key]), theirs)
@@ -142,6 +153,15 @@ class _Judge(NamedTuple):
             return None
         wrong, right = ours[~is_right], theirs[~is_right]
         return f"{wrong.size} of {ours.size} are {wrong[:4]}, not {right[:4]}"
+
+
+def _nudged(arrays, seed):
+    """Returns the inputs with each float changed in about its sixth digit."""
+    random = np.random.default_rng(seed)
+    return [
+        (x * random.normal(1, 1e-6, x.shape)).astype(x.dtype) if x.dtype.kind == "f" else x
+        for x in arrays
+    ]
 
 
 def _scale(values):
