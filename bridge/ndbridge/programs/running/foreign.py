@@ -1,6 +1,7 @@
 """Has another runtime compute a node that the engine has no function for.
 
-Its results carry no gradient. A backward pass that comes to one fails, and names the op.
+Its results carry no gradient. A backward pass that comes to one fails, and names the op. An empty
+operand or result has no gradient to lose, and so does not count.
 """
 
 import copy
@@ -59,7 +60,7 @@ class Foreign:
             graph = Graph([copy.deepcopy(self._node)], inputs, outputs, dict(self._constants))
             self._run = self._runtime(graph)
         made = iter(self._run(list(map(elements, tensors))))
-        sources = [] if self._node.op in _OF_SHAPE else [x._get() for x in tensors]
+        sources = [] if self._node.op in _OF_SHAPE else [x._get() for x in tensors if all(x.shape)]
         sources += [each for x in tensors if isinstance(x, _Quantized) for each in x.sources]
         return [self._adopt(next(made), sources) if name else None for name in self._node.outputs]
 
@@ -75,7 +76,7 @@ class Foreign:
             f"the model's {self._node.origin} has no gradient: freeze the weights that come "
             "before it, and stop the gradient of the inputs"
         )
-        return Tensor(tape.refuse_gradient(array, sources, reason))
+        return Tensor(tape.refuse_gradient(array, sources if array.size else (), reason))
 
 
 def _describe(name: str, x: Tensor) -> ValueInfoProto:
