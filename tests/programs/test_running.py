@@ -131,6 +131,25 @@ def test_noise_in_the_shape_of_a_result_does_not_stop_its_gradient(tmp_path):
     np.testing.assert_allclose(gradients["w"], seed((2,)), 1e-6)
 
 
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "e = RoiAlign(p, boxes, none)",  # As for a level of an R-CNN that no box falls to.
+        "s = Gather(p, none) e = ReduceMax<axes=[0]>(s)",
+    ],
+)
+def test_an_op_on_nothing_does_not_stop_the_gradient(tmp_path, middle):
+    body = f"p = Mul(x, w) {middle} r = Relu(e) t = ReduceSum(r) y = Add(p, t)"
+    model = tuned(tmp_path, graph(body, (4, 1)), opset=16, none=ints(), boxes=normal(0, 4))
+    found = model.gradients([normal(*PICTURE), np.float32([2])])
+    np.testing.assert_allclose(found[0], 2 * seed(PICTURE), 1e-6)
+
+
+def test_a_square_of_integers_keeps_its_last_digits(tmp_path):
+    model = tuned(tmp_path, "(int64[N] x, int64[M] w) => (int64[N] y) { y = Pow(x, w) }")
+    assert model.run([ints(3, 3_000_000_001), ints(2)])[0].tolist() == [9, 3_000_000_001**2]
+
+
 def test_a_row_of_attention_that_is_masked_whole_leaves_the_gradient_finite(tmp_path):
     text = """(float[2, 2] x) => (float[] y) {
         p = Add(x, w) s = Softmax(p) n = IsNaN(s) y = Where(n, zero, s)

@@ -13,6 +13,8 @@ CASES = {
     "arithmetic": [
         "floor_divide of int64",
         "sum times three of int64",
+        "power of int64",
+        "pow of int64",
         "the logarithm of a small sigmoid",
         "log1p of a square",
     ],

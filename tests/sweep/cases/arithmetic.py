@@ -54,6 +54,7 @@ def _elements():
             "clip": on(paddle.clip, -2, 4),
             "clip below": on(paddle.clip, 0),
             "power": lambda w, x: x**2,
+            "pow": lambda w, x: [paddle.pow(x, n) for n in range(6)],
             "abs and sign": lambda w, x: [paddle.abs(x), paddle.sign(x)],
             "floor_divide by a number": lambda w, x: [x // 3, x % 3],
             "true division": lambda w, x: x / 2,

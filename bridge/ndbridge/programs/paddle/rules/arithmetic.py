@@ -192,7 +192,13 @@ def increment(x: Tensor, *, value: float = 1) -> Tensor:
 def power(x: Tensor, y: Tensor | float) -> Tensor:
     if x.dtype.kind == "f":
         return emit("Pow", x, scalar(y, x.dtype))
-    return emit("Pow", x, scalar(y, FLOAT64))
+    exponent = scalar(y, FLOAT64)
+    if exponent.value is None or not (exponent.value >= 1 and float(exponent.value).is_integer()):
+        return emit("Pow", x, exponent)
+    result = x  # Pow goes through a double, and would lose the last digits that Paddle keeps.
+    for bit in f"{int(exponent.value):b}"[1:]:
+        result = result * result * x if bit == "1" else result * result
+    return result
 
 
 @rule()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ndbridge.memory.dtypes import FLOAT64, STRING
+from ndbridge.memory.dtypes import STRING
 from ndbridge.ops.table import Tensor
 from ndbridge.programs.running.functions.declare import (
     FUNCTIONS,
@@ -108,9 +108,8 @@ def remainder(x: Tensor, y: Tensor, *, fmod: int = 0) -> Tensor:
 
 @op("Pow")
 def power(x: Tensor, y: Tensor) -> Tensor:
-    if is_float(x):
-        return x ** y.to_type(x.dtype)
-    return (x.to_type(FLOAT64) ** y.to_type(FLOAT64)).to_type(x.dtype)
+    only(is_float(x))
+    return x ** y.to_type(x.dtype)
 
 
 @op("Clip")
