@@ -217,6 +217,7 @@ def test_callers_do_not_wait_for_ever_for_a_replacement(gated, marks):
     os.kill(predictor.predict("os.getpid()"), signal.SIGKILL)
     wait_until(lambda: not counts.isHealthy())
     assert cause_of(predictor.predict, "1") == "TimeoutException"
+    wait_until(lambda: not counts.getRunning())  # The caller is free before the lane is.
     (marks / "go").touch()
     wait_until(counts.isHealthy)
     assert list(predictor.predict("calls")) == ["calls"]
