@@ -147,10 +147,10 @@ FRAGILE = """
 
 
 def test_a_dead_worker_fails_its_own_call_and_is_replaced(tmp_path):
-    options = {"runtime": "python", "workers": 1, "timeout": 2}
+    options = {"runtime": "python", "workers": 1, "timeout": 6}  # A new worker starts in it.
     with ndbridge.load_model(write(tmp_path, FRAGILE), options=options) as model:
         results = [model.predict(X)]
-        for size, reason in [(1, "died of SIGSEGV"), (2, "time limit of 2.0 s")]:
+        for size, reason in [(1, "died of SIGSEGV"), (2, "time limit of 6.0 s")]:
             with pytest.raises(ndbridge.ModelError, match=reason):
                 model.predict(X[:size])
             results.append(model.predict(X))

@@ -27,6 +27,7 @@ GATED = """
 
     async def forever():
         try:
+            (marks / "held").touch()
             await asyncio.sleep(600)
         finally:
             calls.append("cancelled")
@@ -105,8 +106,9 @@ def interrupt(java, pool):
     return interrupt
 
 
+@pytest.mark.slow
 def test_a_timeout_frees_running_and_waiting_callers_and_drops_the_waiting(gated, marks):
-    predictor, counts = gated(timeout=0.2)
+    predictor, counts = gated(timeout=2)
     assert cause_of(predictor.predict, "hold('go')") == "TimeoutException"
     assert cause_of(predictor.predict, "'dropped'") == "TimeoutException"
     assert (counts.getTimedOut(), counts.getRunning(), counts.isHealthy()) == (2, 1, False)
@@ -126,9 +128,9 @@ def test_an_interrupt_frees_the_caller_and_stays_set(gated, marks, interrupt):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_async_code_is_cancelled(gated, interrupt, threads):
+def test_async_code_is_cancelled(gated, marks, interrupt, threads):
     predictor, counts = gated(threads=threads)
-    interrupt(counts.getRunning, predictor.predict, "forever()")
+    interrupt((marks / "held").exists, predictor.predict, "forever()")
     wait_until(lambda: not counts.getRunning())
     assert "cancelled" in list(predictor.predict("calls"))
 
@@ -226,9 +228,9 @@ def test_callers_do_not_wait_for_ever_for_a_replacement(gated, marks):
 @pytest.mark.slow
 def test_python_gets_its_own_exceptions_and_the_counts(java, marks, pool):
     (marks / "model.py").write_text(textwrap.dedent(GATED))
-    options = {"runtime": "python", "marks": marks, "timeout": 0.2, "queue": 0}
+    options = {"runtime": "python", "marks": marks, "timeout": 2, "queue": 0}
     with ndbridge.load_model(marks, options=options) as model:
-        with pytest.raises(TimeoutError, match=r"time limit of 0\.2 s"):
+        with pytest.raises(TimeoutError, match=r"time limit of 2\.0 s"):
             model.predict("hold('go')")
         with pytest.raises(queue.Full, match="queue of 0 is full"):
             model.predict("1")
