@@ -113,14 +113,16 @@ def pad(
     chosen = range(x.ndim) if axes is None else axes_of(ints(axes), x.ndim)
     for axis, *pair in zip(chosen, counts[: len(chosen)], counts[len(chosen) :], strict=True):
         ends[axis] = (pair[0], pair[1])
-    if mode == "constant":
+    added = [(max(before, 0), max(after, 0)) for before, after in ends]
+    cut = [(min(before, 0), min(after, 0)) for before, after in ends]
+    if mode == "constant":  # A cut may reach into what the other end has gained.
         filler = value.reshape(()) if isinstance(value, Tensor) else value
-        return padded(x, ends, 0 if filler is None else filler)
-    x = padded(x, [(min(before, 0), min(after, 0)) for before, after in ends])
-    for axis, (before, after) in enumerate(ends):
-        if max(before, after) > 0:
-            places = np.pad(np.arange(x.shape[axis]), (max(before, 0), max(after, 0)), mode)  # type: ignore[call-overload]
-            x = pick(x, places, axis)
+        return padded(padded(x, added, 0 if filler is None else filler), cut)
+    x = padded(x, cut)
+    for axis, (size, gain) in enumerate(zip(x.shape, added, strict=True)):
+        if any(gain):
+            require(mode != "reflect" or max(gain) < size, "a padding is as wide as its axis")
+            x = pick(x, np.pad(np.arange(size), gain, mode), axis)  # type: ignore[call-overload]
     return x
 
 
