@@ -24,7 +24,7 @@ from ndbridge.models.onnx.model import OnnxModel
 from ndbridge.models.onnx.session import onnxruntime
 from sweep.forks import Crash, isolated
 
-_CASES_FOR_AN_OP = 6
+_IR_VERSION_OF_ALL_RELEASES, _OPSET_OF_ALL_RELEASES = 11, 23
 _ADDRESS_SPACE = 6 << 30
 _SECONDS = 10
 _TOO_LONG = Crash("SIGALRM")  # As an input that asks for 2 ** 63 rounds of a loop rightly is.
@@ -32,17 +32,12 @@ _TOO_LONG = Crash("SIGALRM")  # As an input that asks for 2 ** 63 rounds of a lo
 
 def main(pattern=""):
     warnings.simplefilter("ignore")
-    by_op = collections.defaultdict(list)
+    cases = []
     for case in collect_testcases():
         nodes, (arrays, _) = case.model.graph.node, case.data_sets[0]
-        if len(nodes) == 1 and all(isinstance(x, np.ndarray | np.generic) for x in arrays):
-            by_op[nodes[0].op_type].append((case.name, case.model, list(map(np.array, arrays))))
-    cases = [
-        case
-        for op, found in by_op.items()
-        if re.search(pattern, op)
-        for case in found[:: -(-len(found) // _CASES_FOR_AN_OP)]
-    ]
+        is_plain = all(isinstance(x, np.ndarray | np.generic) for x in arrays)
+        if len(nodes) == 1 and is_plain and re.search(pattern, nodes[0].op_type):
+            cases.append((case.name, case.model, list(map(np.array, arrays))))
     counts = collections.Counter()
     with ProcessPoolExecutor() as pool:
         for (name, *_), found in zip(cases, pool.map(_isolated_faults, cases), strict=True):
@@ -65,17 +60,11 @@ def _faults(model, good):
     for end in (*model.graph.input, *model.graph.output):
         for size in end.type.tensor_type.shape.dim:
             size.Clear()
-    runtime = onnxruntime()
-    runtime.set_default_logger_severity(4)
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = 1
-    try:
-        alone = runtime.InferenceSession(model.SerializeToString(), options)
-        expected = alone.run(
-            None, {x.name: a for x, a in zip(model.graph.input, good, strict=True)}
-        )
-    except Exception:
-        return None
+    if (expected := _answer_alone(model, good)) is None:  # The op may be older than its test.
+        model.ir_version = min(model.ir_version, _IR_VERSION_OF_ALL_RELEASES)
+        model.opset_import[0].version = min(model.opset_import[0].version, _OPSET_OF_ALL_RELEASES)
+        if (expected := _answer_alone(model, good)) is None:
+            return None
     with tempfile.TemporaryDirectory() as scratch:
         onnx.save(model, path := Path(scratch, "model.onnx"))
         try:
@@ -105,6 +94,18 @@ def _faults(model, good):
     return [f"{label}: {each}" for label, each in faults if each != _TOO_LONG]
 
 
+def _answer_alone(model, arrays):
+    runtime = onnxruntime()
+    runtime.set_default_logger_severity(4)
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    feeds = {x.name: array for x, array in zip(model.graph.input, arrays, strict=True)}
+    try:
+        return runtime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    except Exception:
+        return None
+
+
 def bad_feeds(good):
     for at, array in enumerate(good):
         changed = {}
@@ -112,9 +113,9 @@ def bad_feeds(good):
             for other in {0, 1, size - 1, size + 1, size * 40} - {size, -1}:
                 shape = (*array.shape[:axis], other, *array.shape[axis + 1 :])
                 changed[f"of shape {shape}"] = np.resize(array, shape)
-        if array.dtype.kind == "i":
+        if array.dtype.kind in "iu":
             limits = np.iinfo(array.dtype)
-            values = [x for x in (0, -1, -100, 100, 30_000) if x <= limits.max]
+            values = [x for x in (0, -1, -100, 100, 30_000) if limits.min <= x <= limits.max]
             values += [limits.min, limits.max]
         else:
             values = [np.nan, np.inf, -1e30, 0, -1] if array.dtype.kind == "f" else []
