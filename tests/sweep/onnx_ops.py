@@ -1,7 +1,8 @@
 """Gives each ONNX op bad inputs: `python -m sweep.onnx_ops [PATTERN]`, in the folder tests.
 
 The models are the ONNX project's own tests of its ops, with their sizes left open. Each must give
-its good input the answer that the runtime alone gives. No bad input may kill the process.
+its good input the answer that the runtime alone gives, or else the very one that the test has.
+No bad input may kill the process.
 """
 
 import collections
@@ -34,10 +35,10 @@ def main(pattern=""):
     warnings.simplefilter("ignore")
     cases = []
     for case in collect_testcases():
-        nodes, (arrays, _) = case.model.graph.node, case.data_sets[0]
+        nodes, (arrays, answers) = case.model.graph.node, case.data_sets[0]
         is_plain = all(isinstance(x, np.ndarray | np.generic) for x in arrays)
         if len(nodes) == 1 and is_plain and re.search(pattern, nodes[0].op_type):
-            cases.append((case.name, case.model, list(map(np.array, arrays))))
+            cases.append((case.name, case.model, list(map(np.array, arrays)), answers))
     counts = collections.Counter()
     with ProcessPoolExecutor() as pool:
         for (name, *_), found in zip(cases, pool.map(_isolated_faults, cases), strict=True):
@@ -53,7 +54,7 @@ def _isolated_faults(case):
     return found if found is None or isinstance(found, list) else [found]
 
 
-def _faults(model, good):
+def _faults(model, good, answers):
     """Returns None if the runtime alone does not take the model."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_AS, (_ADDRESS_SPACE, _ADDRESS_SPACE))
@@ -82,6 +83,8 @@ def _faults(model, good):
                 predict(arrays, ())
         outputs = [output.array for output in predict(good, ())]
         if is_fixed and all(isinstance(x, np.ndarray) for x in expected):
+            if all(map(np.array_equal, outputs, answers)):
+                return
             np.testing.assert_equal(outputs, expected)
 
     if any(spec.dtype is None for spec in loaded.outputs):

@@ -6,34 +6,35 @@ Only ops that are the same in every version of ONNX may be used here.
 
 import functools
 from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 import numpy as np
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
-from ndbridge.memory.dtypes import FLOAT32, INT64, Array
+from ndbridge.memory.dtypes import FLOAT32, INT64, Array, DType
 from ndbridge.programs import onnx_format, pictures
 from ndbridge.programs.building import Tensor, building, emit, on_behalf_of, refuse_if, within
 from ndbridge.programs.graph import Graph, Node, Program
 
 TOO_SMALL = "its picture is smaller than its filter"
-
-_SWEPT_RELEASE = (1, 32)
+EMPTY = "an operand is empty"
 FARTHEST_PLACE = 1e6
-_SMALLEST: dict[int, int] = {TensorProto.INT32: -(2**31), TensorProto.INT64: -(2**63)}
+
+Guards: TypeAlias = Mapping[str, Callable[[Node], None]]
+"""For each op, what adds the guard of one of its nodes."""
 
 
-def guard(program: Program, runtime_version: str) -> None:
-    """Adds to all the program's graphs the guards that this release of ONNX Runtime needs."""
-    is_older = tuple(map(int, runtime_version.split(".")[:2])) < _SWEPT_RELEASE
-    guards = _GUARDS | ({"TopK": _guard_rows} if is_older else {})
+def guard(program: Program, more: Guards) -> None:
+    """Adds to all the program's graphs the guards that any ONNX Runtime needs, and `more`."""
     graphs = list(program.graph.walk())
     constants = {name: x for graph in graphs for name, x in graph.constants.items()}
     types = functools.cache(functools.partial(onnx_format.element_types, program))
     divisions = {
-        node: smallest
+        node: dtype
         for graph in graphs
         for node in graph.nodes
-        if node.op in ("Div", "Mod") and (smallest := _smallest_dividend(node, constants, types))
+        if node.op in ("Div", "Mod")
+        and (dtype := _risky_integers(node, constants, types)) is not None
     }
     with building(program.graph, "guard"):
         for graph in graphs:
@@ -45,8 +46,9 @@ def guard(program: Program, runtime_version: str) -> None:
                         _guard_division(node, divisions[node])
                     elif node.op == "Conv" and node.inputs[1] in constants:
                         _guard_channels(node, constants[node.inputs[1]], known)
-                    elif node.op in guards:
-                        guards[node.op](node)
+                    for guards in (_GUARDS, more):
+                        if node.op in guards:
+                            guards[node.op](node)
                     graph.nodes.append(node)
 
 
@@ -61,26 +63,28 @@ def check_sizes(program: Program) -> None:
         raise ValueError(f"the model's fixed sizes are too small to give {min(bad)}")
 
 
-def _smallest_dividend(
+def _risky_integers(
     node: Node, constants: Mapping[str, Array], types: Callable[[], Mapping[str, int]]
-) -> int | None:
-    """Returns the smallest number of the dtype, if this divides integers by what may be 0 or -1."""
+) -> DType | None:
+    """Returns the dtype, if this divides integers by what may be 0 or -1."""
     dividend, divisor = map(constants.get, node.inputs)
     if any(x is not None and x.dtype.kind == "f" for x in (dividend, divisor)):
         return None
     if divisor is not None and not np.isin(divisor, (0, -1)).any():
         return None
     found = (types().get(name) for name in (*node.inputs, node.output))
-    return _SMALLEST.get(next(filter(None, found), 0))
+    dtype = helper.tensor_dtype_to_np_dtype(next(filter(None, found), TensorProto.FLOAT))
+    return dtype if dtype.kind in "iu" else None
 
 
-def _guard_division(node: Node, smallest: int) -> None:
-    """The processor traps on both of these."""
-    dtype = INT64 if smallest < -(2**31) else np.dtype(np.int32)
+def _guard_division(node: Node, dtype: DType) -> None:
+    """The processor traps on both of these. It divides short integers as longer ones."""
     dividend, divisor = (Tensor(name, dtype) for name in node.inputs)
-    divisor = refuse_if(divisor.equals(0), "it divides an integer by zero", divisor)
-    overflows = dividend.equals(smallest) & divisor.equals(-1)
-    node.inputs[1] = refuse_if(overflows, "it divides the smallest integer by -1", divisor).name
+    divisor = refuse_if(divisor.astype(INT64).equals(0), "it divides an integer by zero", divisor)
+    if dtype in (np.int32, np.int64):
+        overflows = dividend.equals(np.iinfo(dtype).min) & divisor.equals(-1)
+        divisor = refuse_if(overflows, "it divides the smallest integer by -1", divisor)
+    node.inputs[1] = divisor.name
 
 
 def _guard_channels(node: Node, weight: Array, known: Mapping[str, int]) -> None:
@@ -102,7 +106,7 @@ def _guard_picture(pool: Node) -> None:
         pool.inputs[0] = refuse_if(is_short, TOO_SMALL, x).name
 
 
-def _guard_sample(node: Node) -> None:
+def guard_sample(node: Node) -> None:
     """Refuses an operand that has a size of 0 past its first axis."""
     x = Tensor(node.inputs[0], FLOAT32)
     is_empty = emit("Shape", x).equals(0).astype(INT64)
@@ -121,36 +125,30 @@ def _least_sides(pool: Node) -> Array:
     return least
 
 
-def _guard_size(node: Node, operand: int = 0) -> None:
+def guard_size(node: Node, operand: int = 0) -> None:
+    """Refuses an empty operand."""
     x = Tensor(node.inputs[operand], FLOAT32)
-    node.inputs[operand] = refuse_if(emit("Shape", x).equals(0), "an operand is empty", x).name
+    node.inputs[operand] = refuse_if(emit("Shape", x).equals(0), EMPTY, x).name
 
 
 def _guard_steps(layer: Node) -> None:
     """Older releases of the runtime also read past an input that is too narrow."""
-    _guard_size(layer)
+    guard_size(layer)
     x, weight = (Tensor(name, FLOAT32) for name in layer.inputs[:2])
     width, wanted = (emit("Gather", emit("Shape", each), [2]) for each in (x, weight))
     layer.inputs[0] = refuse_if(~width.equals(wanted), "a step has the wrong size", x).name
 
 
-def _guard_rows(top: Node) -> None:
-    if len(top.inputs) > 1:
-        x, count = Tensor(top.inputs[0], FLOAT32), Tensor(top.inputs[1], INT64)
-        is_bad = emit("Size", x).equals(0) & ~count.equals(0)
-        top.inputs[0] = refuse_if(is_bad, "an operand is empty", x).name
-
-
 def _guard_unique(node: Node) -> None:
     if "axis" in node.attributes:
-        _guard_size(node)
+        guard_size(node)
 
 
 def _guard_frames(stft: Node) -> None:
     """Its third operand is the window, and its fourth the length of a frame."""
     window, length = [*stft.inputs[2:], "", ""][:2]
     if window:
-        _guard_size(stft, 2)
+        guard_size(stft, 2)
     if length:
         is_short = emit("Cast", Tensor(length, FLOAT32), to=TensorProto.FLOAT) < 1
         stft.inputs[0] = refuse_if(
@@ -165,9 +163,9 @@ def _guard_grid(sampling: Node) -> None:
     sampling.inputs[1] = refuse_if(~is_near, "its grid is not finite", grid).name
 
 
-_GUARDS: dict[str, Callable[[Node], None]] = {
+_GUARDS: Guards = {
     **dict.fromkeys(("LSTM", "GRU", "RNN"), _guard_steps),
-    **dict.fromkeys(("ConvTranspose", "InstanceNormalization"), _guard_sample),
+    **dict.fromkeys(("ConvTranspose", "InstanceNormalization"), guard_sample),
     **dict.fromkeys(pictures.POOLS, _guard_picture),
     "GridSample": _guard_grid,
     "STFT": _guard_frames,

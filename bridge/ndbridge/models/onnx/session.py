@@ -14,7 +14,7 @@ from ndbridge.models import exiting, lanes
 from ndbridge.models.interface import Request, Spec
 from ndbridge.models.onnx.cores import EitherSession
 from ndbridge.models.onnx.failures import Failures, summary
-from ndbridge.programs import guards, onnx_format, rewrites
+from ndbridge.programs import guards, older_guards, onnx_format, rewrites
 from ndbridge.programs.graph import Program
 from ndbridge.system.memory import trim_heap
 from ndbridge.system.processes import usable_cores
@@ -45,7 +45,7 @@ class GraphSession:
         try:
             guards.check_sizes(program)
             rewrites.rewrite(program)
-            guards.guard(program, version)
+            guards.guard(program, older_guards.needed_by(version))
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise UnrunnableError(f"one of its nodes is damaged ({error!r})") from error
         self._specs, self._names = specs, [value.name for value in program.graph.inputs]
