@@ -13,6 +13,7 @@ from support import ROOT, python_command, run
 from support.onnx_models import save
 
 GUARDS = older_guards.needed_by("1.23.2")
+OLD_MIRROR = 'Pad<mode = "reflect", pads = [1, 2, 0, 2]>'
 ROWS = np.arange(1, 7, dtype="f4").reshape(2, 3)
 
 
@@ -71,6 +72,7 @@ CASES = {
     "classes": ("OneHot", [whole(1), whole(3), ROWS[0, :2]], {0: whole()}, "is empty"),
     "far padding": ("Pad", [ROWS, whole(1, 0, -1, 9)], {1: whole(*[2**63 - 1] * 4)}, "too large"),
     "mirror": ('Pad<mode = "reflect">', [ROWS, whole(1, 2, 0, 2)], {0: ROWS[:, :2]}, "too small"),
+    "old mirror": (OLD_MIRROR, [ROWS], {0: ROWS[:, :2]}, "too small"),
     "wrap": ('Pad<mode = "wrap">', [ROWS, whole(2, 3, 0, 3)], {0: ROWS[:, :2]}, "too small"),
     "positions": (
         "RotaryEmbedding",
@@ -81,7 +83,7 @@ CASES = {
     "rows": ("TopK", [ROWS, whole(2)], {0: ones(0, 3)}, "is empty"),
     "scales": ("Upsample", [ones(1, 1, 2, 2), ones(4)], {1: ones(160)}, "a scale for each axis"),
 }
-OPSETS = {"Upsample": 9}
+OPSETS = {"Upsample": 9, OLD_MIRROR: 7}
 UNGUARDED = """
     import pathlib, runpy, sys
     from ndbridge.programs import guards

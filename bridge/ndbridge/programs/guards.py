@@ -63,6 +63,22 @@ def check_sizes(program: Program) -> None:
         raise ValueError(f"the model's fixed sizes are too small to give {min(bad)}")
 
 
+def refuse(node: Node, is_bad: Tensor, reason: str, operand: int = 0) -> None:
+    """Has `node` wait for its operand until a guard has seen that nothing in `is_bad` is true."""
+    node.inputs[operand] = refuse_if(is_bad, reason, Tensor(node.inputs[operand], FLOAT32)).name
+
+
+def shape_of(node: Node, operand: int = 0) -> Tensor:
+    """Returns the shape that an operand has as the model runs."""
+    return emit("Shape", Tensor(node.inputs[operand], FLOAT32))
+
+
+def padding_of(node: Node) -> Array:
+    """Returns what is added to each axis, at its two ends together."""
+    padding: Array = np.reshape(node.attributes.get("pads", [0, 0]), (2, -1)).sum(0, INT64)
+    return padding
+
+
 def _risky_integers(
     node: Node, constants: Mapping[str, Array], types: Callable[[], Mapping[str, int]]
 ) -> DType | None:
@@ -91,27 +107,24 @@ def _guard_channels(node: Node, weight: Array, known: Mapping[str, int]) -> None
     """The runtime fills channels up to whole blocks, and so takes 12 for 16 without a word."""
     wanted = weight.shape[1] * node.attributes.get("group", 1)
     if weight.ndim == 4 and wanted % 4 == 0 and known.get(node.inputs[0]) != wanted:
-        x = Tensor(node.inputs[0], FLOAT32)
-        is_wrong = ~emit("Gather", emit("Shape", x), [1]).equals(wanted)
-        node.inputs[0] = refuse_if(is_wrong, f"it takes {wanted} channels", x).name
+        is_wrong = ~emit("Gather", shape_of(node), [1]).equals(wanted)
+        refuse(node, is_wrong, f"it takes {wanted} channels")
 
 
 def _guard_picture(pool: Node) -> None:
     """On blocks of channels, a pooling crashes if its result is empty."""
     least = _least_sides(pool)
     if (least > 1).any():
-        x = Tensor(pool.inputs[0], FLOAT32)
         # Older versions of ONNX compare only floats.
-        is_short = emit("Shape", x).astype(FLOAT32) < np.array([0, 1, *least], FLOAT32)
-        pool.inputs[0] = refuse_if(is_short, TOO_SMALL, x).name
+        is_short = shape_of(pool).astype(FLOAT32) < np.array([0, 1, *least], FLOAT32)
+        refuse(pool, is_short, TOO_SMALL)
 
 
 def guard_sample(node: Node) -> None:
     """Refuses an operand that has a size of 0 past its first axis."""
-    x = Tensor(node.inputs[0], FLOAT32)
-    is_empty = emit("Shape", x).equals(0).astype(INT64)
+    is_empty = shape_of(node).equals(0).astype(INT64)
     is_bad = ~emit("ReduceSum", is_empty, keepdims=0).equals(emit("Gather", is_empty, [0]))
-    node.inputs[0] = refuse_if(is_bad, TOO_SMALL, x).name
+    refuse(node, is_bad, TOO_SMALL)
 
 
 def _least_sides(pool: Node) -> Array:
@@ -120,23 +133,20 @@ def _least_sides(pool: Node) -> Array:
     if pool.attributes.get("auto_pad", "").startswith("SAME"):
         return np.ones_like(window)
     reach = (window - 1) * pool.attributes.get("dilations", 1) + 1
-    padding = np.reshape(pool.attributes.get("pads", [0, 0]), (2, -1)).sum(0)
-    least: Array = np.maximum(reach - padding - pool.attributes.get("strides", 1) + 1, 1)
+    least: Array = np.maximum(reach - padding_of(pool) - pool.attributes.get("strides", 1) + 1, 1)
     return least
 
 
 def guard_size(node: Node, operand: int = 0) -> None:
     """Refuses an empty operand."""
-    x = Tensor(node.inputs[operand], FLOAT32)
-    node.inputs[operand] = refuse_if(emit("Shape", x).equals(0), EMPTY, x).name
+    refuse(node, shape_of(node, operand).equals(0), EMPTY, operand)
 
 
 def _guard_steps(layer: Node) -> None:
     """Older releases of the runtime also read past an input that is too narrow."""
     guard_size(layer)
-    x, weight = (Tensor(name, FLOAT32) for name in layer.inputs[:2])
-    width, wanted = (emit("Gather", emit("Shape", each), [2]) for each in (x, weight))
-    layer.inputs[0] = refuse_if(~width.equals(wanted), "a step has the wrong size", x).name
+    width, wanted = (emit("Gather", shape_of(layer, operand), [2]) for operand in (0, 1))
+    refuse(layer, ~width.equals(wanted), "a step has the wrong size")
 
 
 def _guard_unique(node: Node) -> None:
@@ -151,16 +161,14 @@ def _guard_frames(stft: Node) -> None:
         guard_size(stft, 2)
     if length:
         is_short = emit("Cast", Tensor(length, FLOAT32), to=TensorProto.FLOAT) < 1
-        stft.inputs[0] = refuse_if(
-            is_short, "a frame is empty", Tensor(stft.inputs[0], FLOAT32)
-        ).name
+        refuse(stft, is_short, "a frame is empty")
 
 
 def _guard_grid(sampling: Node) -> None:
     """For a place that is NaN or very far out, the runtime reads a pixel of its own choice."""
     grid = Tensor(sampling.inputs[1], FLOAT32)
     is_near = emit("Abs", emit("Cast", grid, to=TensorProto.FLOAT)) < FARTHEST_PLACE
-    sampling.inputs[1] = refuse_if(~is_near, "its grid is not finite", grid).name
+    refuse(sampling, ~is_near, "its grid is not finite", 1)
 
 
 _GUARDS: Guards = {
